@@ -1,0 +1,51 @@
+"""Every error that qpsvm raises on purpose."""
+
+from typing import Any
+
+
+class QPSVMError(Exception):
+    """Base class of the errors below."""
+
+
+class InputError(QPSVMError, ValueError):
+    """An argument or a file is not usable; the message names it."""
+
+
+class NotSeparableError(QPSVMError):
+    """No hard margin exists.
+
+    Attributes
+    ----------
+    weights : ndarray
+        Non-negative weights of the samples, summing to 1 within each class, whose two weighted
+        means coincide in feature space.
+    witness : ndarray
+        That common point of the convex hulls for the linear kernel. Other kernels have no
+        coordinates to give it in, so there it is `weights`.
+    """
+
+    def __init__(self, message: str, witness: Any = None, weights: Any = None) -> None:
+        super().__init__(message)
+        self.witness = witness
+        self.weights = weights
+
+
+class KernelNotPSDError(QPSVMError):
+    """The Gram matrix K is indefinite: the unit vector `witness` has v'Kv = `eigenvalue` < 0."""
+
+    def __init__(self, message: str, eigenvalue: float = 0.0, witness: Any = None) -> None:
+        super().__init__(message)
+        self.eigenvalue = eigenvalue
+        self.witness = witness
+
+
+class TooLargeError(QPSVMError):
+    """The input is past a stated size limit. Nothing large was allocated."""
+
+
+class NotCertifiedError(QPSVMError):
+    """The certificate rejected the answer; `solution` holds the last iterate."""
+
+    def __init__(self, message: str, solution: Any = None) -> None:
+        super().__init__(message)
+        self.solution = solution
