@@ -49,3 +49,7 @@ class NotCertifiedError(QPSVMError):
     def __init__(self, message: str, solution: Any = None) -> None:
         super().__init__(message)
         self.solution = solution
+
+
+class DeclinedError(InputError):
+    """A backend cannot take this kind of problem; the message says why."""

@@ -1,0 +1,84 @@
+"""What a kernel is, and how kernels combine."""
+
+from typing import Any
+
+import numpy as np
+
+from qpsvm.errors import DeclinedError, InputError
+from qpsvm.kernels.gram import Gram
+from qpsvm.runtime.validation import Array, Matrix, matrix
+
+
+class Kernel:
+    """A similarity K(x, z) = ⟨Φ(x), Φ(z)⟩. ``kernel(X, Z)`` is the Gram block.
+
+    A subclass implements `gram`. Kernels are immutable: `fit` returns a new one.
+    """
+
+    @property
+    def psd(self) -> bool:
+        """Whether every Gram matrix is positive semidefinite by construction."""
+        return False
+
+    @property
+    def strictly_positive(self) -> bool:
+        """Whether distinct points always have linearly independent images Φ(x)."""
+        return False
+
+    def __call__(self, X: Any, Z: Any = None) -> Array:
+        X = self.check(X)
+        if Z is None:
+            return self.fit(X).gram(X).full()
+        Z = self.check(Z, "Z")
+        if X.shape[1:] != Z.shape[1:]:
+            raise InputError(f"X has {X.shape[1]} features but Z has {Z.shape[1]}")
+        return self.fit(Z).gram(X, Z).full()
+
+    def check(self, X: Any, name: str = "X") -> Matrix:
+        """Validate points and return them in the form that `gram` takes."""
+        return matrix(name, X)
+
+    def fit(self, X: Matrix, weights: Array | None = None) -> "Kernel":
+        """Settle whatever depends on the training points, such as ``gamma="scale"``."""
+        return self
+
+    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+        """The lazy Gram matrix of checked points; Z defaults to X."""
+        raise NotImplementedError
+
+    def landmarks(self, X: Matrix, rows: Array) -> Matrix:
+        """The training points `rows`, as `gram` takes them for Z."""
+        return X[rows]
+
+    def subset(self, X: Matrix, rows: Array, training: Array) -> Matrix:
+        """The samples `rows`, as input to a problem or model trained on the samples `training`."""
+        return X[rows]
+
+    def rational(self, X: Matrix) -> Array:
+        """The Gram matrix as exact fractions, for kernels whose values are rational."""
+        raise DeclinedError(f"the exact backend needs rational kernel values, which {self} lacks; "
+                            "pass its Gram matrix with Precomputed() to solve the rounded problem")  # fmt: skip
+
+    def __add__(self, other: "Kernel") -> "Kernel":
+        from qpsvm.kernels.algebra import Sum
+
+        return Sum(self, other)
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        from qpsvm.kernels.algebra import Product, Scaled
+
+        return Product(self, other) if isinstance(other, Kernel) else Scaled(self, other)
+
+    __rmul__ = __mul__
+    __array_ufunc__ = None  # so that a NumPy scalar times a kernel reaches __rmul__
+
+    def __pow__(self, exponent: int) -> "Kernel":
+        from qpsvm.kernels.algebra import Power
+
+        return Power(self, exponent)
+
+    def on(self, columns: Any) -> "Kernel":
+        """This kernel on some columns only, for direct sums and tensor products."""
+        from qpsvm.kernels.algebra import Columns
+
+        return Columns(self, tuple(np.atleast_1d(columns).tolist()))

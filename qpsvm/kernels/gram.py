@@ -1,0 +1,183 @@
+"""Gram matrices that are never formed unless someone asks for a block."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from qpsvm.errors import InputError
+from qpsvm.runtime.threads import for_slices
+from qpsvm.runtime.validation import EPS, Array, Matrix, dense, matrix, require_room
+
+
+class Gram:
+    """The matrix K(xᵢ, zⱼ) between two sets of points, evaluated on demand.
+
+    A subclass gives `shape` and `block`; everything else has a default. `rows` and `columns` are
+    integer arrays throughout. `diagonal`, `twins` and `factor` are for the square case Z = X.
+    """
+
+    shape: tuple[int, int]
+    cost = 5.0  # rough nanoseconds an entry; solvers weigh recomputing against storing by it
+    features: Matrix = None  # Φ with K = ΦΦ', where the kernel has it for free
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        """A new array K[rows, columns]."""
+        raise NotImplementedError
+
+    def fill(self, rows: Array, columns: Array, out: Array) -> None:
+        """Write K[rows, columns] into `out`."""
+
+        def task(part: slice) -> None:
+            out[part] = self.block(rows[part], columns)
+
+        for_slices(task, len(rows), max(32, 2**17 // max(len(columns), 1)))
+
+    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+        """K[rows, columns] @ coef, a few rows at a time."""
+        out = np.empty((len(rows), *coef.shape[1:]))
+
+        def task(part: slice) -> None:
+            out[part] = self.block(rows[part], columns) @ coef
+
+        for_slices(task, len(rows), max(32, 2**17 // max(len(columns), 1)))
+        return out
+
+    def full(self) -> Array:
+        """The whole matrix."""
+        out = np.empty(self.shape)
+        self.fill(np.arange(self.shape[0]), np.arange(self.shape[1]), out)
+        return out
+
+    @cached_property
+    def diagonal(self) -> Array:
+        """K(xᵢ, xᵢ)."""
+        parts = np.array_split(np.arange(self.shape[0]), -(-self.shape[0] // 64))
+        return np.concatenate([self.block(part, part).diagonal() for part in parts])
+
+    @cached_property
+    def twins(self) -> Array:
+        """For each sample, the first sample known to be the same point."""
+        return np.arange(self.shape[0])
+
+    def outputs(self, coef: Array) -> Array:
+        """K @ coef, visiting each distinct point once and only the non-zero coefficients."""
+        n = self.shape[0]
+        merged = np.bincount(self.twins, coef, n)
+        distinct, used = np.flatnonzero(self.twins == np.arange(n)), np.flatnonzero(merged)
+        out = np.empty(n)
+        out[distinct] = self.dot(distinct, used, merged[used])
+        return out[self.twins]
+
+    @cached_property
+    def factor(self) -> Matrix:
+        """L with K = LL' to rounding: the features, or a pivoted Cholesky factor without jitter."""
+        if self.features is not None:
+            return self.features
+        require_room("The kernel's factor", self.shape, 'backend="smo" needs none.')
+        # Pivoting on unit diagonal keeps the small rows as accurate as the large ones.
+        norms = np.sqrt(np.where(self.diagonal > 0, self.diagonal, 1.0))
+        K = self.full() / norms / norms[:, None]
+        L, pivots, rank, _ = scipy.linalg.lapack.dpstrf(K.T, 16 * EPS, lower=1, overwrite_a=1)
+        if rank == 0:
+            return np.zeros((len(K), 1))
+        return np.tril(L[:, :rank])[np.argsort(pivots)] * norms[:, None]
+
+
+class FeatureGram(Gram):
+    """K = ΦΨ' for explicit features. A product with it is two matrix-vector products."""
+
+    cost = 1.0
+
+    def __init__(self, X: Matrix, Z: Matrix = None) -> None:
+        self.features, self._right = X, X if Z is None else Z
+        self.shape = (X.shape[0], self._right.shape[0])
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        return np.ascontiguousarray(dense(self.features[rows] @ self._right[columns].T))
+
+    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+        w = self._right[columns].T @ coef
+        few = 4 * len(rows) < self.shape[0]
+        return self.features[rows] @ w if few else (self.features @ w)[rows]
+
+    def outputs(self, coef: Array) -> Array:
+        return self.features @ (self._right.T @ coef)
+
+    def mismatch(self, w: Array, coef: Array) -> Array:
+        """Φ'coef − w, without the entries that rounding coef to float64 explains.
+
+        At a large C the sum Φ'coef cancels, so a solver's own w is more accurate than the sum.
+        """
+        difference = self.features.T @ coef - w
+        rounding = 8 * EPS * self._column_norms * np.linalg.norm(coef)
+        return np.where(np.abs(difference) > rounding, difference, 0.0)
+
+    @cached_property
+    def _column_norms(self) -> Array:
+        return np.sqrt(squared_norms(self.features.T))
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return squared_norms(self.features)
+
+    @cached_property
+    def twins(self) -> Array:
+        return first_copies(self.features)
+
+
+class StoredGram(Gram):
+    """A Gram matrix that is in memory already."""
+
+    cost = 1.5
+
+    def __init__(self, K: Array) -> None:
+        self.K, self.shape = K, K.shape
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        from qpsvm.kernels.tiles import gather, read_only
+
+        return gather(read_only(self.K), rows, columns)
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return self.K.diagonal().copy()
+
+
+class FunctionGram(Gram):
+    """The Gram matrix of a Python function of two sets of points."""
+
+    def __init__(self, function: Callable[[Matrix, Matrix], Matrix], X: Matrix, Z: Matrix) -> None:
+        self._function, self._left, self._right = function, X, X if Z is None else Z
+        self.shape = (X.shape[0], self._right.shape[0])
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        shape = (len(rows), len(columns))
+        if 0 in shape:
+            return np.zeros(shape)
+        K = self._function(self._left[rows], self._right[columns])
+        if np.shape(K) != shape:
+            raise InputError(f"kernel(X, Z) must return the {shape[0]} × {shape[1]} Gram block of "
+                             f"its two sets of points, not shape {np.shape(K)}")  # fmt: skip
+        return np.array(dense(matrix("kernel(X, Z)", K)))
+
+
+def squared_norms(X: Matrix) -> Array:
+    """‖xᵢ‖² for each row."""
+    return X.power(2) @ np.ones(X.shape[1]) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def first_copies(X: Matrix) -> Array:
+    """For each row, the first row equal to it."""
+    # Equal rows have equal projections; einsum, unlike BLAS, rounds every row the same way.
+    direction = np.sin(np.arange(1.0, X.shape[1] + 1) ** 2)
+    keys = X @ direction if sp.issparse(X) else np.einsum("ij,j->i", X, direction)
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    twins = first[inverse]
+    repeats = np.flatnonzero(twins != np.arange(len(twins)))
+    if len(repeats):
+        impostors = repeats[np.ravel((X[repeats] != X[twins[repeats]]).sum(axis=1)) > 0]
+        twins[impostors] = impostors
+    return twins

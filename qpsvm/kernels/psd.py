@@ -1,0 +1,59 @@
+"""Check that a Gram matrix is symmetric and positive semidefinite."""
+
+import numpy as np
+import scipy.linalg
+
+from qpsvm.errors import InputError, KernelNotPSDError, TooLargeError
+from qpsvm.kernels.gram import Gram, StoredGram
+from qpsvm.runtime.validation import EPS, Array
+
+MAX_CHECKED_ROWS = 20_000
+
+
+def negative_direction(K: Array) -> tuple[float, Array] | None:
+    """(v'Kv, v) for a unit vector v with v'Kv < 0 beyond rounding, or None if there is none."""
+    n = len(K)
+    # On unit diagonal, one huge row cannot hide a negative direction among the small ones.
+    sizes = np.abs(K.diagonal())
+    norms = np.sqrt(np.maximum(sizes, EPS * sizes.max() or 1.0))
+    scaled = K / norms
+    scaled /= norms[:, None]
+    scaled.flat[:: n + 1] += 64 * n * EPS
+    failed_at = scipy.linalg.lapack.dpotrf(scaled.T, lower=1, overwrite_a=1, clean=0)[1]
+    if failed_at == 0:
+        return None
+    size = min(n, max(failed_at, 1000))  # the rows up to the failed pivot hold a witness already
+    values, vectors = scipy.linalg.eigh(K[:size, :size], subset_by_index=(0, 0))
+    return float(values[0]), np.pad(vectors[:, 0], (0, n - size))
+
+
+def checked(gram: Gram) -> Gram:
+    """The matrix of `gram`, stored, once it has proved symmetric and positive semidefinite."""
+    n = gram.shape[0]
+    if n > MAX_CHECKED_ROWS:
+        raise TooLargeError(
+            f"this kernel is not positive semidefinite by construction, and checking it is limited "
+            f"to {MAX_CHECKED_ROWS:,} rows, not {n:,}. If you know that it is, say so with "
+            "Precomputed(assume_psd=True) or Function(f, assume_psd=True)."
+        )
+    K = gram.K if isinstance(gram, StoredGram) else gram.full()
+    _require_symmetric(K)
+    if evidence := negative_direction(K):
+        raise KernelNotPSDError(
+            f"the kernel is not positive semidefinite on these points: the unit vector v in "
+            f".witness has v'Kv = {evidence[0]:.3g} (a negative eigenvalue), so the KKT conditions "
+            "would prove nothing. Clipped(kernel) drops the negative spectrum.",
+            *evidence,
+        )
+    return StoredGram(K)
+
+
+def _require_symmetric(K: Array) -> None:
+    allowed = 1e-10 * max(K.max(), -K.min())
+    for start in range(0, len(K), 128):  # by strips, which stay in cache and need no n × n copy
+        strip = slice(start, start + 128)
+        difference = np.abs(K[start:, strip] - K[strip, start:].T)
+        if difference.max() > allowed:
+            i, j = (start + k for k in np.unravel_index(difference.argmax(), difference.shape))
+            raise InputError(f"the kernel matrix is not symmetric: K[{i}, {j}] = {K[i, j]:.12g} "
+                             f"but K[{j}, {i}] = {K[j, i]:.12g}")  # fmt: skip

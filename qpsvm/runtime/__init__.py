@@ -1,0 +1,1 @@
+"""What the numerical code needs from the process: threads, compilation, progress, input checks."""
