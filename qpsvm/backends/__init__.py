@@ -1,0 +1,27 @@
+"""Solvers for a `QP`. Each imports its engine only when it is asked to solve."""
+
+from typing import Any
+
+from qpsvm.backends.cvxpy import CVXPY
+from qpsvm.backends.exact import Exact
+from qpsvm.backends.ipm import IPM
+from qpsvm.backends.osqp import OSQP
+from qpsvm.backends.smo import SMO
+from qpsvm.errors import DeclinedError, InputError
+from qpsvm.qp import QP, Backend, BoxQP, Options, Result
+from qpsvm.runtime.validation import option
+
+__all__ = ["CVXPY", "IPM", "OSQP", "QP", "SMO", "Backend", "BoxQP", "DeclinedError", "Exact",
+           "Options", "Result"]  # fmt: skip
+
+BUILT_IN: dict[str, Backend] = {b.name: b for b in (CVXPY(), OSQP(), SMO(), IPM(), Exact())}
+
+
+def as_backend(backend: Any) -> Backend:
+    """A backend from its name, or the object itself if it has `name` and `solve`."""
+    if isinstance(backend, str):
+        return BUILT_IN[option("backend", backend, BUILT_IN)]
+    if isinstance(backend, type) or not (hasattr(backend, "name") and hasattr(backend, "solve")):
+        raise InputError("backend must be a name, or an object with a `name` and a method "
+                         f"`solve(qp, options)`, not {backend!r}")  # fmt: skip
+    return backend

@@ -1,0 +1,181 @@
+"""An active-set method in rational arithmetic, which ends with a duality gap of exactly 0."""
+
+import time
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from qpsvm.backends import newton
+from qpsvm.backends.ipm import IPM
+from qpsvm.errors import DeclinedError, TooLargeError
+from qpsvm.qp import QP, BoxQP, Options, Result
+from qpsvm.qp.box import as_box
+from qpsvm.runtime.rational import fractions
+from qpsvm.runtime.validation import Array
+
+MAX_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Exact:
+    """Solve a dual of up to 200 rows in fractions, for kernels with rational values."""
+
+    name = "exact"
+
+    def solve(self, qp: QP, options: Options) -> Result:
+        box = as_box(qp, self.name, grouped=True)
+        if len(box.index) > MAX_ROWS:
+            raise TooLargeError(f"the exact backend takes up to {MAX_ROWS} constraint rows, not "
+                                f'{len(box.index):,}; backend="smo" takes any number')  # fmt: skip
+        if box.rational is None:
+            raise DeclinedError("the exact backend needs the problem in fractions")
+        pivots = _Pivots(box, **box.rational())
+        status = pivots.run(options)
+        result = Result(np.zeros(len(box.index)), None, status, iterations=pivots.count,
+                        limit=status == "limit reached", vertex=True)  # fmt: skip
+        if status != "unbounded":
+            result.exact = pivots.answer()
+        return result
+
+
+class _Pivots:
+    """The method of van de Panne and Whinston, on z = ±α, whose groups have plain sums.
+
+    The rows of `basis` have equal gradients within each group, and their KKT matrix is never
+    singular. One violating row after another is driven until it joins them or meets a bound.
+    """
+
+    def __init__(self, qp: BoxQP, K: Array, sign: Array, target: Array, lower: Array, upper: Array,
+                 ridge: Array, E: Array, cost: Array) -> None:  # fmt: skip
+        self.group, self.groups, self.count = qp.equalities.group, qp.equalities.count, 0
+        self.flip = flip = fractions(qp.equalities.orientation)
+        self.H = _flint(np.outer(sign * flip, sign * flip) * K + np.diag(ridge))
+        self.target = _flint(target * flip)
+        # None is an infinite bound.
+        self.lower = _flint(np.where(flip > 0, lower, -upper))
+        self.upper = _flint(np.where(flip > 0, upper, -lower))
+        firsts = [int((self.group == g).argmax()) for g in range(self.groups)]
+        self.patterns = _flint(E[firsts] * flip[firsts, None])
+        self.basis = firsts
+        self._start(qp, _solve(self.patterns.T, _flint(cost)))
+
+    def _start(self, qp: BoxQP, totals: Array) -> None:
+        """Put rows on the bounds that floating point suggests, then meet the equalities exactly."""
+        guess = IPM().solve(qp, Options())
+        alpha = (newton.refine(qp, guess.x, guess.y, guess.w) or guess).x
+        self.z = _flint(np.zeros(len(alpha)))
+        for at, plus, minus in (
+            (qp.upper, self.upper, self.lower),
+            (qp.lower, self.lower, self.upper),
+        ):
+            self.z = np.where(alpha == at, np.where(self.flip > 0, plus, minus), self.z)
+        self.order = np.argsort((alpha == qp.lower) | (alpha == qp.upper), kind="stable").tolist()
+        for g in range(self.groups):
+            rows = [r for r in self.order if self.group[r] == g]
+            self.basis[g] = rows[0]
+            for r in rows:
+                missing = totals[g] - self.z[rows].sum()
+                room = self._room(r, missing)
+                self.z[r] += (
+                    missing if room is None or room > abs(missing) else room * _sign(missing)
+                )
+
+    def run(self, options: Options) -> str:
+        deadline = time.monotonic() + (options.time_limit or np.inf)
+        self.residual = self.target - _times(self.H, self.z)
+        while True:
+            # Always taking the first violator is Bland's rule against cycling.
+            pushes = self.residual - self._levels()[self.group]
+            violators = (r for r in self.order if pushes[r] != 0 and self._room(r, pushes[r]) != 0)
+            if (row := next(violators, None)) is None:
+                return "solved"
+            if self.count >= (options.max_iter or np.inf) or time.monotonic() > deadline:
+                return "limit reached"
+            if not self._drive(row, _sign(pushes[row])):
+                return "unbounded"
+
+    def _drive(self, row: int, way: int) -> bool:
+        while True:
+            self.count += 1
+            basis, members = self.basis, _flint(self.group[:, None] == np.arange(self.groups))
+            corner = _flint(np.zeros((self.groups, self.groups)))
+            kkt = np.block(
+                [[self.H[np.ix_(basis, basis)], members[basis]], [members[basis].T, corner]]
+            )
+            follow = _solve(kkt, np.concatenate([self.H[basis, row], members[row]]))[: len(basis)]
+            rows, direction = [*basis, row], np.append(-way * follow, way)
+            effect = _times(self.H[:, rows], direction)
+            slope, curvature = self.residual[rows] @ direction, effect[rows] @ direction
+            stops = [(room / abs(rate), self.order.index(r), r)
+                     for r, rate in zip(rows, direction, strict=True)
+                     if rate != 0 and (room := self._room(r, rate)) is not None]  # fmt: skip
+            if curvature > 0:
+                stops.append((slope / curvature, -1, -1))
+            if not stops:
+                return False
+            length, _, blocker = min(stops)
+            self.z[rows] += direction * length
+            self.residual = self.residual - effect * length
+            if blocker == row:
+                return True
+            self.basis = [r for r in basis if r != blocker]
+            orphaned = (
+                self.group[row] < self.groups and self.group[row] not in self.group[self.basis]
+            )
+            if blocker == -1 or orphaned:
+                self.basis.append(row)
+                return True
+
+    def _room(self, row: int, way: Any) -> Any:
+        bound = self.upper[row] if way > 0 else self.lower[row]
+        return None if bound is None else abs(bound - self.z[row])
+
+    def _levels(self) -> Array:
+        """Each group's common gradient, then 0 for the rows in no group."""
+        levels = _flint(np.zeros(self.groups + 1))
+        levels[self.group[self.basis]] = self.residual[self.basis]
+        return levels
+
+    def answer(self) -> tuple[Array, Array, Fraction]:
+        """α, u and the objective. A level that no free row fixes is the middle of its interval."""
+        levels = self._levels()[:-1]
+        for g in range(self.groups):
+            rows = np.flatnonzero(self.group == g)
+            up, down = (
+                [self.residual[r] for r in rows if self._room(r, way) != 0] for way in (1, -1)
+            )
+            ends = [pick(values) for pick, values in ((max, up), (min, down)) if values]
+            levels[g] = sum(ends) / len(ends)
+        objective = self.z @ (self.target + self.residual) / 2
+        python = np.frompyfunc(lambda q: Fraction(int(q.p), int(q.q)), 1, 1)
+        return python(self.z) * self.flip, python(_solve(self.patterns, levels)), python(objective)
+
+
+def _sign(value: Any) -> int:
+    return 1 if value > 0 else -1
+
+
+def _flint(values: Array) -> Array:
+    """An array of FLINT rationals, which are far faster than `Fraction`; None for infinity."""
+    from flint import fmpq
+
+    def convert(value: Any) -> Any:
+        return None if abs(value) == np.inf else fmpq(*Fraction(value).as_integer_ratio())
+
+    return np.frompyfunc(convert, 1, 1)(values)
+
+
+def _matrix(values: Array) -> Any:
+    from flint import fmpq_mat
+
+    return fmpq_mat(len(values), values.shape[1] if values.ndim > 1 else 1, list(values.flat))
+
+
+def _solve(matrix: Array, vector: Array) -> Array:
+    return np.array(_matrix(matrix).solve(_matrix(vector)).entries(), object)
+
+
+def _times(matrix: Array, vector: Array) -> Array:
+    return np.array((_matrix(matrix) * _matrix(vector)).entries(), object)

@@ -1,0 +1,164 @@
+"""Active-set Newton steps: the finish of the SMO, and the `refine` of every other backend.
+
+Once it is known which α lie on a bound, the others solve a linear system. A step solves that
+system on some rows, walks towards its solution, and pins each row that meets a bound on the way.
+The objective never falls, so a step is safe at any time.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from qpsvm.kernels.gram import FeatureGram
+from qpsvm.qp import BoxQP, Result
+from qpsvm.runtime.validation import EPS, Array
+
+MAX_ROWS = 4000  # the factorisation takes about half a second, and cannot be interrupted
+NEAR_MISS = 0.05
+
+
+def step(qp: BoxQP, rows: Array, alpha: Array, residual: Array, missing: Array) -> Array:
+    """New values for `alpha`, the multipliers of `rows`, with all other rows held still.
+
+    `residual` is the gradient on those rows less Eu, and `missing` is c − E'α.
+    """
+    lower, upper, start = qp.lower[rows], qp.upper[rows], alpha
+    factor = _cholesky(qp, rows)
+    # Aim a rounding error to the cheap side of each margin: at C = 1e10 the other costs 1e-6.
+    aim = (
+        4
+        * EPS
+        * (np.abs(qp.target[rows]) + qp.norms[rows] * np.linalg.norm(qp.norms[rows] * alpha))
+    )
+    aim = np.minimum(aim, 1e-11 * qp.unit) * np.where(upper - alpha >= alpha - lower, 1, -1)
+    normals = qp.E[rows]
+    solved = lapack.dpotrs(factor, np.column_stack([residual + aim, normals]), lower=1)[0].T
+    path = _Path(solved[0])
+    for normal, column, wanted in zip(normals.T, solved[1:], missing, strict=True):
+        path.impose(np.flatnonzero(normal), normal[normal != 0], column, wanted)
+
+    alpha, pinned = alpha.copy(), np.zeros(len(rows), bool)
+    inverse: dict[int, Array] = {}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        while True:
+            direction = path.direction
+            direction[pinned] = 0.0
+            bound = np.where(direction > 0, upper, lower)
+            reach = np.where(direction != 0, (bound - alpha) / direction, np.inf)
+            j = int(reach.argmin())
+            if not reach[j] < 1:
+                break
+            if j not in inverse:  # solve for the likely next ones too, at matrix speed
+                likely = [k for k in np.argsort(reach)[:128].tolist()
+                          if k == j or reach[k] < 1 and k not in inverse]  # fmt: skip
+                units = np.zeros((len(rows), len(likely)), order="F")
+                units[likely, range(len(likely))] = 1.0
+                inverse.update(zip(likely, lapack.dpotrs(factor, units, lower=1)[0].T, strict=True))
+            length = max(reach[j], 0.0)
+            alpha += length * direction
+            alpha[j], pinned[j] = bound[j], True
+            direction *= 1 - length
+            path.impose(np.array([j]), np.ones(1), inverse.pop(j), 0.0)
+    alpha = snapped(alpha + direction, lower, upper, np.abs(start).max())
+    return qp.equalities.take(rows, normals.T @ start + missing).restore(alpha, lower, upper)
+
+
+class _Path:
+    """The Newton direction under a growing list of linear constraints.
+
+    With W the inverse Hessian, the constrained inverse is W − U'U: each constraint adds a row to U.
+    """
+
+    def __init__(self, direction: Array) -> None:
+        self.direction, self._U, self._count = direction.copy(), np.empty((8, len(direction))), 0
+
+    def impose(self, rows: Array, normal: Array, column: Array, wanted: float) -> None:
+        """Require normal·direction[rows] = wanted, given `column` = W·normal."""
+        U = self._U[: self._count]
+        unconstrained = normal @ column[rows]
+        column = column - (U[:, rows] @ normal) @ U
+        curvature = normal @ column[rows]
+        if curvature > 16 * EPS * unconstrained:  # otherwise the others imply it
+            self.direction += column * ((wanted - normal @ self.direction[rows]) / curvature)
+            if self._count == len(self._U):
+                self._U = np.concatenate([U, np.empty_like(U)])
+            self._U[self._count] = column / np.sqrt(curvature)
+            self._count += 1
+
+
+def _cholesky(qp: BoxQP, rows: Array) -> Array:
+    """Factor the Hessian plus the least damping that works. The next step corrects for it."""
+    damping = 1e-13
+    while True:
+        H = qp.hessian(rows)
+        H.flat[:: len(rows) + 1] += damping * np.maximum(H.diagonal(), 1e-3 * qp.spread)
+        factor, failed = lapack.dpotrf(H.T, lower=1, overwrite_a=1, clean=0)
+        if not failed or damping > len(rows):
+            return factor
+        damping *= 100
+
+
+def snapped(alpha: Array, lower: Array, upper: Array, size: float) -> Array:
+    """`alpha` in its box, and on a bound where only rounding at `size` keeps it off."""
+    slop = 4 * EPS * size
+    alpha = np.where((alpha - lower <= slop) & (alpha - lower <= upper - alpha), lower, alpha)
+    return np.where((upper - alpha <= slop) & (alpha != lower), upper, alpha)
+
+
+def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result | None:
+    """Move a nearly optimal answer onto its bounds and solve for the rest, to rounding.
+
+    Returns None for an answer that is not near, or has too many free rows to factor.
+    """
+    gram, equalities = qp.gram, qp.equalities
+
+    def gradient() -> Array:
+        return qp.residual(alpha, None if w is None else gram.features @ w)
+
+    def move_to(new: Array) -> None:
+        nonlocal alpha, w
+        if w is not None:  # adding only the change keeps w more accurate than α determines it
+            w = w + gram.features.T @ qp.coef(new - alpha)
+        alpha = new
+
+    residual = gradient()
+    if u is None:
+        near = 1e-6 * np.abs(alpha).max()
+        u = equalities.multipliers(residual, alpha + near < qp.upper, alpha - near > qp.lower)
+    size = max(np.abs(alpha).max(), 1 / len(alpha))
+    unit = qp.unit or np.abs(residual).max() or 1.0
+    projected = np.clip(alpha + (residual - qp.E @ u) * (size / unit), qp.lower, qp.upper)
+    if not np.abs(projected - alpha).max() <= NEAR_MISS * size:
+        return None
+    on_bound = (projected == qp.lower) | (projected == qp.upper)
+    move_to(np.where(on_bound, projected, np.clip(alpha, qp.lower, qp.upper)))
+    if on_bound.all():
+        move_to(equalities.restore(alpha, qp.lower, qp.upper))
+    if w is not None and isinstance(gram, FeatureGram):
+        w = w + gram.mismatch(w, qp.coef(alpha))
+
+    best, least = None, np.inf
+    for steps in range(30):
+        residual, can_rise, can_fall = gradient(), alpha < qp.upper, alpha > qp.lower
+        u = equalities.multipliers(residual, can_rise, can_fall)
+        residual -= qp.E @ u
+        violation = np.maximum(residual * can_rise, -residual * can_fall)
+        free, worst = can_rise & can_fall, violation.max()
+        progress = worst < least / 2
+        if steps and worst < least:
+            best, least = Result(alpha, u, w=w, vertex=True), worst
+        floor = (
+            64 * EPS * unit if w is not None else 16 * qp.noise(alpha)[free].max(initial=EPS * unit)
+        )
+        # Moving onto the bounds disturbs the gradient, so the first step releases no row.
+        released = np.flatnonzero(~free & (violation > floor)) if steps else np.empty(0, int)
+        if steps and (worst <= floor or not (progress or len(released))):
+            break
+        released = released[np.argsort(-violation[released])[: max(50, free.sum())]]
+        rows = np.concatenate([np.flatnonzero(free), released])
+        if len(rows) > MAX_ROWS:
+            break
+        if len(rows):
+            new = alpha.copy()
+            new[rows] = step(qp, rows, alpha[rows], residual[rows], qp.cost - qp.E.T @ alpha)
+            move_to(equalities.restore(new, qp.lower, qp.upper))
+    return best

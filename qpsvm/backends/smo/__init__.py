@@ -1,0 +1,48 @@
+"""Sequential minimal optimisation, on two levels.
+
+`rounds` picks a working set of violators, `pairs` runs classic SMO on its small Gram block, and
+`gradient` brings the other rows up to date, once a round. `presolve` simplifies the problem first.
+"""
+
+from dataclasses import dataclass
+
+from qpsvm.qp import QP, Options, Result
+from qpsvm.qp.box import as_box
+from qpsvm.runtime.validation import integer, number
+
+
+@dataclass(frozen=True)
+class SMO:
+    """The native decomposition solver. It never holds the whole Gram matrix of a large problem.
+
+    Parameters
+    ----------
+    working_set : int, optional
+        Rows optimised together in a round; 2 is the textbook SMO. By default a few hundred.
+    cache_mb : float
+        The memory budget for kernel values.
+    newton, shrinking : bool
+        Whether to finish with Newton steps, and to set aside rows that look settled.
+    trace : bool
+        Whether to record each round in ``solution.trace``.
+    """
+
+    working_set: int | None = None
+    cache_mb: float = 800.0
+    newton: bool = True
+    shrinking: bool = True
+    trace: bool = False
+    name = "smo"
+
+    def __post_init__(self) -> None:
+        number("cache_mb", self.cache_mb, closed=True)
+        if self.working_set is not None:
+            integer("working_set", self.working_set, low=2)
+
+    def solve(self, qp: QP, options: Options) -> Result:
+        from qpsvm.backends.smo.presolve import Presolved
+        from qpsvm.backends.smo.rounds import Rounds
+
+        presolved = Presolved(as_box(qp, self.name, grouped=True))
+        rounds = Rounds(presolved.qp, presolved.reduce(options.start), self, options)
+        return presolved.expand(rounds.run())

@@ -1,0 +1,94 @@
+"""All that a backend receives and returns."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from qpsvm.runtime.validation import Array, Matrix
+
+
+class QP(Protocol):
+    """minimise ½x'Px + q'x subject to l ≤ Ax ≤ u, with P and A as SciPy CSC matrices."""
+
+    @property
+    def P(self) -> Matrix: ...
+    @property
+    def q(self) -> Array: ...
+    @property
+    def A(self) -> Matrix: ...
+    @property
+    def l(self) -> Array: ...
+    @property
+    def u(self) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class StandardQP:
+    """A `QP` with its matrices written out."""
+
+    P: Matrix
+    q: Array
+    A: Matrix
+    l: Array
+    u: Array
+
+
+class Step(NamedTuple):
+    """One round of a solver: the rows it worked on, the dual objective after it, and the largest
+    KKT violation before it."""
+
+    rows: Array
+    objective: float
+    violation: float
+
+
+@dataclass(eq=False)
+class Result:
+    """A backend's answer. Only `x` is required, and nothing in it is taken on trust.
+
+    Attributes
+    ----------
+    x, y : ndarray
+        The minimiser and the multipliers, signed so that Px + q + A'y = 0. A primal needs `y`;
+        a dual reads at most its leading entries, those of the equalities.
+    status, engine, iterations
+        The engine's own word, its name, and its count of iterations.
+    limit : bool
+        Whether an iteration or time limit stopped it.
+    vertex : bool
+        Whether x lies exactly on the bounds that are active, so that it needs no refining.
+    w : ndarray, optional
+        For a dual with explicit features, the weights, if known better than x determines them.
+    trace : list of Step
+    exact : optional
+        (x, y, objective) as fractions, for the problem that ``BoxQP.rational()`` returned.
+    """
+
+    x: Array
+    y: Array | None = None
+    status: str = "solved"
+    engine: str = ""
+    iterations: int = 0
+    limit: bool = False
+    vertex: bool = False
+    w: Array | None = None
+    trace: list[Step] = field(default_factory=list)
+    exact: Any = None
+
+
+@dataclass(frozen=True)
+class Options:
+    """The tolerance that the certificate will apply, the limits, and a starting x."""
+
+    tol: float = 1e-6
+    max_iter: int | None = None
+    time_limit: float | None = None
+    start: Array | None = None
+
+
+class Backend(Protocol):
+    """Anything with a name that solves a QP. It raises `DeclinedError` for one it cannot take."""
+
+    @property
+    def name(self) -> str: ...
+
+    def solve(self, qp: QP, options: Options) -> Result: ...
