@@ -1,0 +1,45 @@
+"""Support vector machines as quadratic programs, with every answer proved optimal."""
+
+from qpsvm import backends, errors, kernels
+from qpsvm.certificate import KKTReport, certify
+from qpsvm.declaration import Penalty, Rows, Symbol
+from qpsvm.formulations import (
+    SVDD,
+    EpsilonSVR,
+    Formulation,
+    HardMargin,
+    LeastSquares,
+    NuSVC,
+    NuSVR,
+    OneClass,
+    Quantile,
+    SoftMargin,
+)
+from qpsvm.model import Model
+from qpsvm.runtime.threads import threads
+from qpsvm.solving import Solution, solve
+
+__all__ = [
+    "SVDD",
+    "EpsilonSVR",
+    "Formulation",
+    "HardMargin",
+    "KKTReport",
+    "LeastSquares",
+    "Model",
+    "NuSVC",
+    "NuSVR",
+    "OneClass",
+    "Penalty",
+    "Quantile",
+    "Rows",
+    "SoftMargin",
+    "Solution",
+    "Symbol",
+    "backends",
+    "certify",
+    "errors",
+    "kernels",
+    "solve",
+    "threads",
+]

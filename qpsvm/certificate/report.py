@@ -1,0 +1,89 @@
+"""What the certificate says."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One optimality condition: its residual, as is and scale-free, and the worst samples."""
+
+    name: str
+    absolute: float
+    relative: float
+    rows: tuple[int, ...] = ()
+    detail: str = ""
+
+    def __str__(self) -> str:
+        rows = f"; worst rows {', '.join(map(str, self.rows))}" if self.rows else ""
+        detail = f"; {self.detail}" if self.detail else ""
+        return f"{self.name}: {self.relative:.1e} (absolute {self.absolute:.2g}){detail}{rows}"
+
+
+@dataclass(frozen=True, repr=False)
+class KKTReport:
+    """The KKT conditions and the duality gap of one answer.
+
+    Attributes
+    ----------
+    primal_feasibility : Condition
+        Hard constraints hold.
+    dual_feasibility, equality : Condition
+        α lies in its box, and E'α = c (for the bias, Σαy = 0).
+    stationarity : Condition
+        w = Σ coefᵢ Φ(xᵢ).
+    complementarity : Condition
+        Each α is on the bound that its row's shortfall calls for.
+    duality_gap : Condition
+        `primal_objective` − `dual_objective`; the optimum lies between them.
+    rounding : Condition
+        The error to expect from float64 in the residuals above. Past `tol`, they prove nothing.
+    """
+
+    primal_feasibility: Condition
+    dual_feasibility: Condition
+    equality: Condition
+    stationarity: Condition
+    complementarity: Condition
+    duality_gap: Condition
+    rounding: Condition
+    primal_objective: float
+    dual_objective: float
+    tol: float
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [value for value in vars(self).values() if isinstance(value, Condition)]
+
+    @property
+    def failures(self) -> list[Condition]:
+        """The conditions whose scale-free residual exceeds `tol`."""
+        return [condition for condition in self.conditions if not condition.relative <= self.tol]
+
+    @property
+    def ok(self) -> bool:
+        """Whether the answer is proved optimal to within `tol`."""
+        return not self.failures
+
+    @property
+    def gap(self) -> float:
+        """The relative duality gap."""
+        return self.duality_gap.relative
+
+    @property
+    def residual(self) -> float:
+        """The worst scale-free KKT residual."""
+        skipped = (self.duality_gap, self.rounding)
+        return max(c.relative for c in self.conditions if c not in skipped)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain values."""
+        return {"ok": self.ok, "gap": self.gap, "residual": self.residual} | asdict(self)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        lines = [f"KKT conditions {'hold' if self.ok else 'FAIL'} at tol={self.tol:g}"]
+        lines += [f"  {'FAIL' if c in self.failures else 'ok  '} {c}" for c in self.conditions]
+        return "\n".join(lines)

@@ -1,0 +1,134 @@
+"""Numbers with names, so that what is printed and what is solved are the same expression."""
+
+from collections import Counter
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from qpsvm.errors import InputError
+from qpsvm.runtime.rational import fractions
+
+Monomial = tuple[tuple[str, int], ...]
+
+
+class Symbol:
+    """A named number or per-row array, such as ``Symbol("C", 10.0)`` or ``Symbol("yᵢ", y)``.
+
+    Sums, products and quotients of symbols and numbers are symbols: polynomials in the names.
+    """
+
+    __array_ufunc__ = None  # makes NumPy leave `array * symbol` to __rmul__
+
+    def __init__(self, name: str, value: Any = None) -> None:
+        self.terms: dict[Monomial, Any] = {((name, 1),): 1}
+        self.values: dict[str, Any] = {name: value}
+
+    @classmethod
+    def of(cls, value: Any, name: str = "") -> "Symbol":
+        """`value` as a symbol. A plain array is called `name`."""
+        if isinstance(value, Symbol):
+            return value
+        if isinstance(value, int | Fraction):
+            return cls._from({(): value}, {})
+        if np.ndim(value) == 0:
+            return cls._from({(): fractions(value)}, {})
+        if not name:
+            raise InputError('name an array before combining it with a symbol: Symbol("aᵢ", array)')
+        return cls(name, value)
+
+    @classmethod
+    def _from(cls, terms: dict[Monomial, Any], values: dict[str, Any]) -> "Symbol":
+        symbol = cls.__new__(cls)
+        symbol.terms, symbol.values = {m: c for m, c in terms.items() if c}, values
+        return symbol
+
+    def evaluate(self, convert: Callable[[Any], Any]) -> Any:
+        """The value, after `convert` has made floats or fractions of the named values."""
+        total: Any = convert(0)
+        for monomial, coefficient in self.terms.items():
+            term = convert(coefficient)
+            for name, power in monomial:
+                value = convert(self.values[name])
+                term = term * value**power if power > 0 else term / value**-power
+            total = total + term
+        return total
+
+    def _shared(self, other: "Symbol") -> dict[str, Any]:
+        for name in self.values.keys() & other.values.keys():
+            mine, theirs = self.values[name], other.values[name]
+            if mine is not theirs and not np.array_equal(mine, theirs):
+                raise InputError(f"two different symbols are both called {name!r}")
+        return self.values | other.values
+
+    def __add__(self, other: Any) -> "Symbol":
+        other = Symbol.of(other)
+        terms = {m: self.terms.get(m, 0) + other.terms.get(m, 0) for m in self.terms | other.terms}
+        return Symbol._from(terms, self._shared(other))
+
+    def __mul__(self, other: Any) -> "Symbol":
+        other = Symbol.of(other)
+        terms: dict[Monomial, Any] = {}
+        for left, a in self.terms.items():
+            for right, b in other.terms.items():
+                powers = Counter(dict(left))
+                powers.update(dict(right))
+                monomial = tuple((name, power) for name, power in powers.items() if power)
+                terms[monomial] = terms.get(monomial, 0) + a * b
+        return Symbol._from(terms, self._shared(other))
+
+    def __rtruediv__(self, other: Any) -> "Symbol":
+        if len(self.terms) != 1:
+            return other / Symbol(self.bracketed(), self.evaluate(np.float64))
+        [(monomial, coefficient)] = self.terms.items()
+        inverse = tuple((name, -power) for name, power in monomial)
+        return Symbol.of(other) * Symbol._from({inverse: 1 / Fraction(coefficient)}, self.values)
+
+    def __truediv__(self, other: Any) -> "Symbol":
+        return self * (1 / Symbol.of(other))
+
+    def __neg__(self) -> "Symbol":
+        return self * -1
+
+    def __sub__(self, other: Any) -> "Symbol":
+        return self + -Symbol.of(other)
+
+    def __rsub__(self, other: Any) -> "Symbol":
+        return Symbol.of(other) + -self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def bracketed(self) -> str:
+        """The text, in brackets if it is a sum."""
+        return f"({self})" if len(self.terms) > 1 or str(self).startswith("−") else str(self)
+
+    def text(self, summed: bool = False) -> str:
+        """The expression as text; if `summed`, each term with an index i is summed over it."""
+        text = ""
+        for monomial, coefficient in self.terms.items():
+            indexed = [factor for factor in monomial if summed and "ᵢ" in factor[0]]
+            plain = [factor for factor in monomial if factor not in indexed]
+            term = _product(abs(coefficient), plain)
+            if indexed:
+                term = ("" if term == "1" else f"{term} ") + f"Σᵢ {_product(1, indexed)}"
+            text += f" − {term}" if coefficient < 0 else f" + {term}"
+        return {" + ": "", " − ": "−"}[text[:3]] + text[3:] if text else "0"
+
+
+def _product(coefficient: Any, factors: list[tuple[str, int]]) -> str:
+    def join(number: Any, sign: int) -> list[str]:
+        powers = [(name, sign * power) for name, power in factors if sign * power > 0]
+        names = [name + {1: "", 2: "²"}.get(power, f"^{power}") for name, power in powers]
+        return names if number == 1 else [f"{float(number):g}".replace("inf", "∞"), *names]
+
+    simple = isinstance(coefficient, Fraction) and coefficient.denominator in (2, 3, 4)
+    top, bottom = coefficient.as_integer_ratio() if simple else (coefficient, 1)
+    above, below = " ".join(join(top, 1)), join(bottom, -1)
+    if top == 1 and below == ["2"]:
+        return f"½{above}"
+    under = f"({' '.join(below)})" if len(below) > 1 else "".join(below)
+    return (above or "1") + (f"/{under}" if under else "")

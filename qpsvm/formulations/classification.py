@@ -1,0 +1,81 @@
+"""Two-class formulations. Any two labels will do; the larger one is positive."""
+
+from typing import Any
+
+import numpy as np
+
+from qpsvm.certificate import Point
+from qpsvm.declaration import Penalty, Rows, Symbol
+from qpsvm.errors import InputError
+from qpsvm.formulations import inputs
+from qpsvm.formulations.base import Formulation
+from qpsvm.runtime.validation import number
+
+
+class HardMargin(Formulation):
+    """minimise ½‖w‖² subject to yᵢf(xᵢ) ≥ 1, where f(x) = ⟨w, Φ(x)⟩ + b."""
+
+    def __init__(self, X: Any, y: Any, *, kernel: Any = None, bias: bool = True) -> None:
+        classes, self.y, _ = inputs.two_classes(y, inputs.count(X, kernel))
+        sign = Symbol("yᵢ", self.y)
+        rows = Rows(sign, target=1, free=inputs.with_bias(bias, sign))
+        super().__init__(X, rows, kernel=kernel, classes=classes)
+
+
+class SoftMargin(Formulation):
+    """minimise ½‖w‖² + C Σ loss(ξᵢ) subject to yᵢf(xᵢ) ≥ 1 − ξᵢ.
+
+    Parameters
+    ----------
+    slack : {"l1", "l2", "huber"}
+        The loss: ξ, ξ², or ξ²/2δ up to δ = `delta` and ξ − δ/2 beyond.
+    sample_weight : array_like, optional
+        Multiplies C for each sample, so that a weight of 2 is a repeated row.
+    class_weight : mapping or "balanced", optional
+        Multiplies C for each class.
+    """
+
+    def __init__(self, X: Any, y: Any, *, C: float = 1.0, slack: str = "l1", kernel: Any = None,
+                 bias: bool = True, sample_weight: Any = None, class_weight: Any = None,
+                 delta: float = 1.0) -> None:  # fmt: skip
+        n = inputs.count(X, kernel)
+        classes, self.y, weight = inputs.two_classes(y, n, sample_weight, class_weight)
+        sign = Symbol("yᵢ", self.y)
+        penalty = inputs.slack_penalty(slack, C, weight, delta)
+        rows = Rows(sign, 1, penalty, inputs.with_bias(bias, sign))
+        super().__init__(
+            X, rows, kernel=kernel, classes=classes, weights=inputs.weights(sample_weight, n)
+        )
+
+
+class NuSVC(Formulation):
+    """minimise ½‖w‖² − νρ + (1/n) Σ ξᵢ subject to yᵢf(xᵢ) ≥ ρ − ξᵢ and ξᵢ ≥ 0.
+
+    At most a share ν of the samples are margin errors, and at least ν are support vectors.
+    """
+
+    def __init__(self, X: Any, y: Any, *, nu: float = 0.5, kernel: Any = None, bias: bool = True,
+                 sample_weight: Any = None, class_weight: Any = None) -> None:  # fmt: skip
+        n = inputs.count(X, kernel)
+        classes, self.y, weight = inputs.two_classes(y, n, sample_weight, class_weight)
+        self.nu = number("nu", nu, high=1)
+        sizes = np.bincount(self.y > 0, weight)
+        if bias and self.nu > (largest := 2 * sizes.min() / sizes.sum()) * (1 + 1e-15):
+            raise InputError(f"nu={nu:g} is infeasible: it cannot exceed twice the share of the "
+                             f"smaller class, {largest:.6g}")  # fmt: skip
+        sign = Symbol("yᵢ", self.y)
+        penalty = Penalty(upper=inputs.weighted(1 / inputs.total(weight, n), weight))
+        rows = Rows(sign, 0, penalty, inputs.with_bias(bias, sign) | {"ρ": -1})
+        super().__init__(X, rows, kernel=kernel, classes=classes, cost={"ρ": -Symbol("ν", self.nu)},
+                         weights=inputs.weights(sample_weight, n))  # fmt: skip
+
+    def margin(self, point: Point) -> float:
+        """The distance 2ρ/‖w‖ between the level sets f = −ρ and f = +ρ."""
+        return float(point.u[-1]) * super().margin(point)
+
+    def reject_degenerate(self, point: Point, tol: float) -> None:
+        # Any feasible α bounds the optimal ‖w‖ from above, so this needs no optimum.
+        feasible = abs(point.alpha.sum() - self.nu) <= tol * self.nu
+        if feasible and point.squared_norm <= 1e-13 * self.spread * self.nu**2:
+            raise InputError(f"nu={self.nu:g} is so small that w = 0, to rounding: more than this "
+                             "share of the classes overlaps. Raise nu, or use a richer kernel.")  # fmt: skip

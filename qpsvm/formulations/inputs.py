@@ -1,0 +1,108 @@
+"""Labels, weights and the choice of slack, as the formulations share them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from qpsvm.declaration import Penalty, Symbol
+from qpsvm.errors import InputError
+from qpsvm.kernels.supplied import as_kernel
+from qpsvm.runtime.validation import Array, column, number, option, vector
+
+
+def count(X: Any, kernel: Any) -> int:
+    """The number of samples in X."""
+    shape = getattr(X, "shape", ())
+    return shape[0] if len(shape) == 2 and shape[0] else as_kernel(kernel).check(X).shape[0]
+
+
+def encode(y: Any, n: int) -> tuple[Array, Array]:
+    """The distinct labels in order, and each sample's position among them."""
+    mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
+    y = column("y", np.asarray(y, dtype=object if mixed else None), n)
+    if y.dtype.kind in "fc":
+        vector("y", y, n)
+    elif y.dtype.kind == "O":
+        for row, label in enumerate(y):
+            if str(label) in ("nan", "<NA>", "None", "NaT") and not isinstance(label, str):
+                raise InputError(f"y has no label in row {row}")
+            if isinstance(label, str) != isinstance(y[0], str):
+                raise InputError(
+                    f"y mixes text and numbers: {y[0]!r} in row 0, {label!r} in row {row}"
+                )
+        y = np.array(y.tolist())
+    return np.unique(y, return_inverse=True)
+
+
+def two_classes(
+    y: Any, n: int, sample_weight: Any = None, class_weight: Any = None
+) -> tuple[Array, Array, Array | None]:
+    """The two labels, y as ±1 with the larger label positive, and each sample's whole weight."""
+    classes, codes = encode(y, n)
+    if len(classes) == 1:
+        raise InputError(f"y has only one class, {classes[0].item()!r}; two are needed")
+    if len(classes) > 2:
+        shown = ", ".join(map(repr, classes[:5].tolist())) + ", …" * (len(classes) > 5)
+        raise InputError(f"y has {len(classes)} classes ({shown}) but this formulation takes two; "
+                         "qpsvm.estimators.SVC takes more")  # fmt: skip
+    weight = weights(sample_weight, n)
+    if class_weight is not None:
+        per_class = class_weights(class_weight, classes, np.bincount(codes, weight))
+        weight = per_class[codes] * (1.0 if weight is None else weight)
+    if (totals := np.bincount(codes, weight)).min() == 0:
+        raise InputError(f"only one class has any weight: sample_weight or class_weight is zero "
+                         f"on all of class {classes[totals.argmin()].item()!r}")  # fmt: skip
+    return classes, 2.0 * codes - 1, weight
+
+
+def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
+    """A weight for each class, from a mapping or "balanced"; `totals` are their weighted sizes."""
+    if not isinstance(class_weight, Mapping):
+        option("class_weight, unless it maps labels to weights,", class_weight, ("balanced",))
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    labels = classes.tolist()
+    if unknown := [label for label in class_weight if label not in labels]:
+        raise InputError(
+            f"class_weight names {unknown[0]!r}, which is not among the labels {labels}"
+        )
+    return np.array([number(f"class_weight[{label!r}]", class_weight.get(label, 1), closed=True)
+                     for label in labels])  # fmt: skip
+
+
+def weights(sample_weight: Any, n: int) -> Array | None:
+    """Non-negative sample weights, not all zero; None if none were given."""
+    if sample_weight is None:
+        return None
+    weight = vector("sample_weight", sample_weight, n)
+    if weight.min() < 0:
+        raise InputError(f"sample_weight is negative in row {(weight < 0).argmax()}")
+    if not weight.any():
+        raise InputError("sample_weight is zero in every row")
+    return weight
+
+
+def weighted(value: Symbol, weight: Array | None) -> Symbol:
+    """`value` times each sample's weight."""
+    return value if weight is None else value * Symbol("sᵢ", weight)
+
+
+def total(weight: Array | None, n: int) -> Symbol:
+    """The number of samples, where a weight counts as a repeat."""
+    return Symbol("n", n if weight is None else weight.sum())
+
+
+def with_bias(bias: Any, coefficient: Any) -> dict[str, Any]:
+    """The free variable b, if it is wanted."""
+    if not isinstance(bias, bool | np.bool_):
+        raise InputError(f"bias must be True or False, not {bias!r}")
+    return {"b": coefficient} if bias else {}
+
+
+def slack_penalty(slack: str, C: Any, weight: Array | None, delta: float) -> Penalty:
+    """C·ξ for "l1", C·ξ² for "l2", and for "huber" C·ξ²/2δ up to δ, then C·(ξ − δ/2)."""
+    price = weighted(Symbol("C", number("C", C)), weight)
+    width = Symbol("δ", number("delta", delta))
+    if option("slack", slack, ("l1", "l2", "huber")) == "l2":
+        return Penalty(ridge=1 / (2 * price))
+    return Penalty(upper=price, ridge=width / price if slack == "huber" else 0)

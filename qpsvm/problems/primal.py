@@ -1,0 +1,72 @@
+"""The primal, derived from the loss and not from the dual.
+
+A loss is the cheapest split of the shortfall ξ = p − m + z into p, m ≥ 0 and z:
+φ(ξ) = min upper·p − lower·m + z²/(2·ridge). A part exists only where its price is finite, and
+the free part m of a row with lower = 0 is written as an inequality.
+"""
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.errors import DeclinedError
+from qpsvm.problems.problem import Answer, Problem
+from qpsvm.qp import Result, StandardQP
+from qpsvm.qp.box import require_dense
+from qpsvm.runtime.validation import Array, Matrix
+
+
+class Primal(Problem):
+    """The primal problem. Its x is (w, u, p, m, z), and the multipliers of its rows are −α.
+
+    For a kernel without explicit features, Φ(xᵢ) is row i of a factor K = LL'.
+    """
+
+    def to_qp(self) -> StandardQP:
+        rows, L = self._rows(), self._features()
+        lower, upper, ridge = rows["lower"], rows["upper"], rows["ridge"]
+        p, m, z = self._parts()
+        identity = sp.identity(len(lower), format="csc")
+        margins = sp.diags(rows["sign"]) @ sp.csr_matrix(L[rows["index"]])
+        parts = [margins, sp.csc_matrix(rows["E"]), identity[:, p], -identity[:, m], identity[:, z]]
+        constraints = sp.hstack(parts, format="csc")
+        d, k, signed = L.shape[1], len(rows["cost"]), p.sum() + m.sum()
+        nonnegative = sp.eye(signed, constraints.shape[1], d + k)
+        curvature = np.concatenate([np.ones(d), np.zeros(k + signed), 1 / ridge[z]])
+        return StandardQP(
+            P=sp.diags(curvature, format="csc"),
+            q=np.concatenate([np.zeros(d), rows["cost"], upper[p], -lower[m], np.zeros(z.sum())]),
+            A=sp.vstack([constraints, nonnegative], format="csc"),
+            l=np.concatenate([rows["target"], np.zeros(signed)]),
+            u=np.concatenate(
+                [np.where(lower == 0, np.inf, rows["target"]), np.full(signed, np.inf)]
+            ),
+        )
+
+    def from_qp(self, result: Result) -> Answer:
+        if result.y is None:
+            raise DeclinedError("a primal needs the backend's multipliers y, which are −α")
+        d, k = self._features().shape[1], len(self.formulation.names)
+        alpha = -result.y[: len(self.formulation.live)]
+        return self._answer(alpha, result.x[d : d + k], result.x[:d])
+
+    def to_x(self, answer: Answer) -> Array:
+        d, rows, L = self.formulation, self._rows(), self._features()
+        w = L.T @ d.coef(answer.alpha) / self._w_unit
+        if (u := self.to_u(answer)) is None:
+            u = np.zeros(len(d.names))
+        smooth = rows["ridge"] * answer.alpha[d.live] / self.alpha_unit
+        rest = rows["target"] - rows["sign"] * (L @ w)[rows["index"]] - rows["E"] @ u - smooth
+        p, m, z = self._parts()
+        return np.concatenate([w, u, rest[p].clip(0), (-rest[m]).clip(0), smooth[z]])
+
+    def _parts(self) -> tuple[Array, Array, Array]:
+        """Which live rows have each of p, m and z."""
+        d = self.formulation
+        lower, upper, ridge = d.lower[d.live], d.upper[d.live], d.ridge[d.live]
+        return np.isfinite(upper), np.isfinite(lower) & (lower != 0), ridge > 0
+
+    def _features(self) -> Matrix:
+        d = self.formulation
+        if not sp.issparse(d.gram.features):
+            require_dense(len(d.live), d.n if d.gram.features is None else d.gram.features.shape[1])
+        return d.gram.factor

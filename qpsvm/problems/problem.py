@@ -1,0 +1,119 @@
+"""What the primal and the dual share: units, printing, and the answer that they map back to."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from qpsvm.declaration import Declaration
+from qpsvm.problems import notation
+from qpsvm.qp import QP, Result
+from qpsvm.runtime.validation import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A claimed solution in the declaration's units, and relative to its `origin`.
+
+    `u` may be missing. `w` is given only for explicit features. A kernel primal gives its own
+    `outputs` ⟨w, Φ(xᵢ)⟩ instead, which stationarity compares with those that α implies.
+    """
+
+    alpha: Array
+    u: Array | None = None
+    w: Array | None = None
+    outputs: Array | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """One side of a formulation. It prints as mathematics, and converts to a QP and back.
+
+    The QP measures α in `alpha_unit`s and ξ in `output_unit`s, with `centre` taken off the
+    outputs. These are 1, 1 and 0 unless the problem came from `scaled`.
+    """
+
+    formulation: Declaration
+    alpha_unit: float = 1.0
+    output_unit: float = 1.0
+    centre: float = 0.0
+
+    @property
+    def side(self) -> str:
+        return type(self).__name__.lower()
+
+    def scaled(self) -> Self:
+        """The same problem in units that make its numbers about 1, which is what solvers get."""
+        d = self.formulation
+        centre = 0.0
+        if d.shift is not None:
+            mean = float(np.mean((d.sign * d.target)[d.live]))
+            centre = mean if abs(mean) > 2 * d.unit else 0.0
+        # Powers of four scale, and have square roots that scale, without rounding.
+        units = (d.alpha_unit, d.unit or d.spread * d.alpha_unit)
+        alpha_unit, output_unit = (4.0 ** round(math.log(unit, 4)) for unit in units)
+        return type(self)(d, alpha_unit, output_unit, centre)
+
+    def to_qp(self) -> QP:
+        """The problem as minimise ½x'Px + q'x subject to l ≤ Ax ≤ u, without switched-off rows."""
+        raise NotImplementedError
+
+    def from_qp(self, result: Result) -> Answer:
+        """The inverse of `to_qp`: α, u and w from a backend's x and y."""
+        raise NotImplementedError
+
+    def to_x(self, answer: Answer) -> Array:
+        """The QP's x for an answer, to start a backend from."""
+        raise NotImplementedError
+
+    def to_u(self, answer: Answer) -> Array | None:
+        """An answer's free variables in the QP's units."""
+        shift = self.formulation.shift
+        if answer.u is None:
+            return None
+        return (answer.u - (0.0 if shift is None else shift * self.centre)) / self.output_unit
+
+    def to_w(self, answer: Answer) -> Array | None:
+        """An answer's w in the QP's units."""
+        return None if answer.w is None else answer.w / self._w_unit
+
+    def _rows(self) -> dict[str, Any]:
+        """The declaration's live rows, in this problem's units."""
+        d, A, T = self.formulation, self.alpha_unit, self.output_unit
+        live = d.live if len(d.live) < len(d.index) else slice(None)
+        return {
+            "index": d.index[live],
+            "sign": d.sign[live] * math.sqrt(A / T),
+            "target": (d.target - d.sign * self.centre)[live] / T,
+            "lower": d.lower[live] / A,
+            "upper": d.upper[live] / A,
+            "ridge": d.ridge[live] * (A / T),
+            "E": d.E[live],
+            "cost": d.cost / A,
+        }
+
+    @property
+    def _w_unit(self) -> float:
+        return math.sqrt(self.alpha_unit * self.output_unit)
+
+    def _answer(self, alpha: Array, u: Array | None, w: Array | None) -> Answer:
+        """Undo `_rows`."""
+        d = self.formulation
+        everywhere = np.zeros(len(d.index))
+        everywhere[d.live] = alpha * self.alpha_unit
+        if u is not None:
+            u = u * self.output_unit + (0.0 if d.shift is None else d.shift * self.centre)
+        if w is None or d.gram.features is not None:
+            return Answer(everywhere, u, None if w is None else w * self._w_unit)
+        return Answer(everywhere, u, outputs=d.gram.factor @ (w * self._w_unit))
+
+    def __repr__(self) -> str:
+        return notation.as_text(notation.lines(self.formulation, self.side))
+
+    def latex(self) -> str:
+        """The problem and its KKT conditions as a LaTeX ``aligned`` block."""
+        return notation.as_latex(notation.lines(self.formulation, self.side))
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex()}$$"

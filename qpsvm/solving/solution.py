@@ -1,0 +1,114 @@
+"""What `solve` returns."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from qpsvm.certificate import KKTReport, Point
+from qpsvm.formulations import Formulation
+from qpsvm.model import Model
+from qpsvm.qp import Step
+from qpsvm.runtime.validation import Array
+
+
+@dataclass(frozen=True)
+class ExactSolution:
+    """The optimum in fractions. `gap` is the primal objective less the dual one, exactly."""
+
+    alpha: tuple[Fraction, ...]
+    b: Fraction
+    objective: Fraction
+    gap: Fraction
+
+
+@dataclass(eq=False, repr=False)
+class Solution:
+    """An answer and its certificate. Indices refer to the rows of X.
+
+    Attributes
+    ----------
+    status : {"optimal", "inaccurate", "limit", "infeasible"}
+        The certificate's verdict. `engine_status` is the engine's own word.
+    kkt : KKTReport
+    b_interval : (float, float)
+        All optimal biases. It is wider than a point only if no support vector is free.
+    support, free, bounded : ndarray of int
+        The samples with α ≠ 0, and among them those strictly inside the box and on its edge.
+    side, backend, engine, iterations, seconds, refined
+        What ran, for how long, and whether Newton steps finished its answer.
+    trace : list of Step
+        The rounds of ``SMO(trace=True)``.
+    exact : ExactSolution or None
+        From ``backend="exact"``.
+    """
+
+    formulation: Formulation
+    point: Point
+    kkt: KKTReport
+    status: str
+    b_interval: tuple[float, float]
+    support: Array
+    free: Array
+    bounded: Array
+    side: str
+    backend: str
+    engine: str
+    engine_status: str
+    iterations: int
+    refined: bool
+    seconds: float = 0.0
+    trace: list[Step] = field(default_factory=list)
+    exact: ExactSolution | None = None
+
+    @property
+    def objective(self) -> float:
+        """The objective of the side that was solved. At the optimum the two are equal."""
+        return self.kkt.primal_objective if self.side == "primal" else self.kkt.dual_objective
+
+    @property
+    def alpha(self) -> Array:
+        """One multiplier per constraint row."""
+        return self.point.alpha
+
+    @property
+    def coef(self) -> Array:
+        """One signed coefficient per sample: f = Σ coefᵢ K(xᵢ, ·) + b."""
+        return self.point.coef
+
+    @property
+    def b(self) -> float:
+        """The bias."""
+        return self.point.b
+
+    @property
+    def variables(self) -> dict[str, float]:
+        """The free variables by name, such as b, ρ and ε."""
+        return dict(zip(self.formulation.names, self.point.variables.tolist(), strict=True))
+
+    @property
+    def w(self) -> Array | None:
+        """The weights, for the linear kernel."""
+        return self.model.w
+
+    @property
+    def margin(self) -> float:
+        """The width of the margin, 2/‖w‖."""
+        return self.formulation.margin(self.point)
+
+    @property
+    def slack(self) -> Array:
+        """Each sample's slack ξ: how far it falls short of its margin or outside its tube."""
+        d, xi = self.formulation, self.point.xi
+        return d.scale * np.bincount(d.index, np.where(d.lower < 0, xi, np.maximum(xi, 0)), d.n)
+
+    @cached_property
+    def model(self) -> Model:
+        """The decision function, without the training problem."""
+        return self.formulation.model(self.point)
+
+    def __repr__(self) -> str:
+        return (f"Solution({self.status}, objective={self.objective:.10g}, gap={self.kkt.gap:.0e}, "
+                f"{len(self.support)} support vectors ({len(self.bounded)} bounded), "
+                f"{self.side} by {self.engine} in {self.seconds:.3g} s)")  # fmt: skip

@@ -1,0 +1,136 @@
+"""Choose backends, try them in turn, and explain a failure."""
+
+import time
+from typing import Any, cast
+
+import scipy.sparse as sp
+
+from qpsvm.backends import CVXPY, IPM, OSQP, SMO, as_backend
+from qpsvm.certificate.claim import declaration_of
+from qpsvm.certificate.infeasibility import obstruction
+from qpsvm.errors import DeclinedError, NotCertifiedError, TooLargeError
+from qpsvm.formulations import Formulation
+from qpsvm.problems import Answer, Problem
+from qpsvm.qp import Backend, Options
+from qpsvm.runtime.threads import serial_blas
+from qpsvm.runtime.validation import integer, number, vector
+from qpsvm.solving.attempt import attempt, shortfall
+from qpsvm.solving.solution import Solution
+
+
+def solve(
+    problem: Formulation | Problem,
+    backend: str | Backend = "auto",
+    *,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
+    start: Any = None,
+    refine: bool = True,
+    strict: bool = True,
+) -> Solution:
+    """Solve a formulation, or one of its sides, and prove the answer optimal.
+
+    Parameters
+    ----------
+    problem : Formulation, Primal or Dual
+        A formulation stands for its dual.
+    backend : {"auto", "smo", "ipm", "cvxpy", "osqp", "exact"} or Backend
+        "auto" picks by structure, and moves on when a backend stalls.
+    tol : float
+        The largest relative duality gap and scale-free KKT residual that count as optimal.
+    max_iter, time_limit : optional
+        Limits on the engine's iterations and seconds.
+    start : Solution or array_like, optional
+        An earlier solution, or multipliers α, to start from.
+    refine : bool
+        Whether to finish a near miss with active-set Newton steps.
+    strict : bool
+        If False, return an uncertified answer with its status instead of raising.
+
+    Raises
+    ------
+    NotCertifiedError, NotSeparableError
+    """
+    began = time.perf_counter()
+    formulation = cast(Formulation, declaration_of(problem))
+    side = problem if isinstance(problem, Problem) else formulation.dual
+    tol = number("tol", tol)
+    max_iter = None if max_iter is None else integer("max_iter", max_iter)
+    time_limit = None if time_limit is None else number("time_limit", time_limit)
+    initial = _initial(formulation, start)
+    automatic = isinstance(backend, str) and backend == "auto"
+    plan = _plan(formulation, side) if automatic else [as_backend(backend)]
+
+    tried: list[Solution] = []
+    with serial_blas():
+        obstacle = obstruction(formulation, search=False)
+        if obstacle and strict:
+            raise obstacle
+        for candidate in plan:
+            left = time_limit and max(time_limit - (time.perf_counter() - began), 1e-6)
+            try:
+                solution = attempt(side, candidate, Options(tol, max_iter, left), initial, refine)
+            except (DeclinedError, TooLargeError):
+                if not tried and candidate is plan[-1]:
+                    raise
+                continue
+            formulation.reject_degenerate(solution.point, tol)
+            tried.append(solution)
+            if solution.kkt.ok or solution.status == "limit" and (max_iter or time_limit):
+                break
+            if len(tried) == 1 and (obstacle := obstacle or obstruction(formulation)):
+                break
+
+    solution = min(tried, key=shortfall)
+    solution.seconds = time.perf_counter() - began
+    if obstacle:
+        if strict:
+            raise obstacle
+        solution.status = "infeasible"
+    if strict and not solution.kkt.ok:
+        raise NotCertifiedError(explain(solution), solution)
+    return solution
+
+
+def _plan(formulation: Formulation, side: Problem) -> list[Backend]:
+    """The backends to try, the likely fastest first."""
+    if side.side == "primal":
+        return [CVXPY(), OSQP()]
+    rows, features = len(formulation.live), formulation.gram.features
+    plan: list[Backend] = [SMO()]
+    if features is not None:
+        d = features.shape[1]
+        thin = d <= min(rows / 2, 500 if sp.issparse(features) else 2000)
+        plan.insert(0 if thin else 1, IPM())
+    elif formulation.n <= 4000:
+        plan.append(IPM())
+    return [*plan, CVXPY()] if rows <= 1000 else plan
+
+
+def _initial(formulation: Formulation, start: Any) -> Answer | None:
+    if start is None:
+        return None
+    known = isinstance(start, Solution)
+    alpha = vector("start", start.alpha if known else start, len(formulation.index))
+    same_variables = known and start.formulation.names == formulation.names
+    return Answer(alpha, start.point.u if same_variables else None)
+
+
+def explain(solution: Solution) -> str:
+    """Which conditions an uncertified solution fails, the likely cause, and the remedy."""
+    kkt = solution.kkt
+    if solution.status == "limit":
+        cause = 'It stopped at an iteration or time limit. Raise the limit, or use backend="auto".'
+    elif kkt.tol < 1e-13:
+        cause = "Such a tol is below the rounding error of float64. Raise it."
+    elif kkt.rounding.relative > kkt.tol / 100 or "rounding" in solution.engine_status:
+        cause = ("The problem is beyond float64: the terms of f(x) are so large that their rounding "
+                 "errors reach the tolerance. Standardise the features, or lower C or gamma; "
+                 'backend="exact" solves small problems without rounding.')  # fmt: skip
+    else:
+        cause = ('The problem is probably ill-conditioned for this engine. Use backend="auto", '
+                 "standardise the features, or lower C.")  # fmt: skip
+    failures = "; ".join(f"{c.name} {c.relative:.1e}" for c in kkt.failures)
+    return (f"{solution.engine} said {solution.engine_status!r}, but its answer is not optimal at "
+            f"tol={kkt.tol:g} ({failures}). {cause}")  # fmt: skip
