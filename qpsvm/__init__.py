@@ -2,6 +2,7 @@
 
 from qpsvm import backends, errors, kernels
 from qpsvm.certificate import KKTReport, certify
+from qpsvm.checks import CrossCheck, cross_check
 from qpsvm.declaration import Penalty, Rows, Symbol
 from qpsvm.formulations import (
     SVDD,
@@ -21,6 +22,7 @@ from qpsvm.solving import Solution, solve
 
 __all__ = [
     "SVDD",
+    "CrossCheck",
     "EpsilonSVR",
     "Formulation",
     "HardMargin",
@@ -38,6 +40,7 @@ __all__ = [
     "Symbol",
     "backends",
     "certify",
+    "cross_check",
     "errors",
     "kernels",
     "solve",

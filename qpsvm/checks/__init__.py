@@ -1,0 +1,6 @@
+"""Second opinions: our backends against each other, and other solvers against the certificate."""
+
+from qpsvm.checks.cross import cross_check
+from qpsvm.checks.table import Cell, CrossCheck
+
+__all__ = ["Cell", "CrossCheck", "cross_check"]

@@ -1,0 +1,73 @@
+"""Compare certified solutions of one formulation, with tolerances that follow from their gaps.
+
+α and b need not be unique, but the objective and w are. Both objectives are 1-strongly convex in
+w, so an answer with duality gap g has ‖w − w*‖ ≤ √(2g), and by Cauchy–Schwarz each of its outputs
+⟨w, Φ(x)⟩ is within ‖Φ(x)‖·√(2g) of the optimal one.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qpsvm.runtime.validation import EPS, Array
+from qpsvm.solving import Solution
+
+
+class Comparison:
+    """Measures solutions against each other, given those that are certified."""
+
+    def __init__(self, certified: Sequence[Solution]) -> None:
+        self.best = min(certified, key=lambda solution: solution.kkt.gap)
+        # An engine that stops at one end of the interval of optimal b does not see the rest.
+        self._interval = max(map(_interval, certified), key=lambda ends: ends[1] - ends[0])
+
+    def distance(self, solution: Solution) -> float:
+        """The largest difference from the best solution's decision values on the samples."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            largest = np.abs(self._values(solution) - self._values(self.best)).max()
+        return float(largest) * (2 if solution.formulation.sphere else 1)
+
+    def difference(self, one: Solution, other: Solution) -> str:
+        """How two certified solutions differ by more than their gaps allow; empty if they don't."""
+        allowed = sum(_gap(s) + s.kkt.tol * abs(s.objective) for s in (one, other))
+        if not (apart := abs(one.objective - other.objective)) <= allowed:
+            return f"objectives differ by {apart:.1e}, where the gaps allow {allowed:.1e}"
+        distances = np.abs(self._values(one) - self._values(other))
+        limits = _reach(one) + _reach(other)
+        row = int((distances - limits).argmax())
+        if not distances[row] <= limits[row]:
+            return (f"decision values differ by {distances[row]:.1e} in row {row}, where the gaps "
+                    f"allow {limits[row]:.1e}")  # fmt: skip
+        return ""
+
+    def _values(self, solution: Solution) -> Array:
+        """f on the samples, up to a constant. Every b inside the optimal interval counts as one."""
+        bias = _bias(solution)
+        return solution.point.outputs + (bias - np.clip(bias, *self._interval))
+
+
+def _bias(solution: Solution) -> float:
+    """b for centred points. Far from the origin, the user's b magnifies any error in w."""
+    return float(solution.formulation.offset @ solution.point.u)
+
+
+def _interval(solution: Solution) -> tuple[float, float]:
+    low, high = (end - solution.b + _bias(solution) for end in solution.b_interval)
+    return low, high
+
+
+def _gap(solution: Solution) -> float:
+    """The absolute duality gap, plus what rounding may have hidden of it."""
+    point = solution.point
+    hidden = 16 * np.abs(point.alpha) @ point.noise + 1e-14 * point.alpha_unit * point.output_unit
+    return solution.kkt.duality_gap.absolute + solution.formulation.scale * float(hidden)
+
+
+def _reach(solution: Solution) -> Array:
+    """How far each sample's decision value can be from an optimal one."""
+    d, point = solution.formulation, solution.point
+    norms = np.sqrt(np.abs(d.gram.diagonal))
+    # b is read off a row, to within tol, and inherits the error of its output and its ridge·α.
+    through_b = np.sqrt(norms[d.index] ** 2 + d.ridge)[d.live].max()
+    slop = 2 * solution.kkt.tol * point.output_unit + 4 * EPS * abs(solution.b)
+    return (norms + through_b) * np.sqrt(2 * _gap(solution) / d.scale) + slop

@@ -1,0 +1,125 @@
+"""Solve both sides of a formulation on several backends, and compare the answers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, cast
+
+import scipy.sparse as sp
+
+from qpsvm.backends import as_backend
+from qpsvm.certificate.claim import declaration_of
+from qpsvm.checks.agreement import Comparison
+from qpsvm.checks.table import Cell, CrossCheck
+from qpsvm.errors import DeclinedError, InputError, NotCertifiedError, QPSVMError, TooLargeError
+from qpsvm.formulations import Formulation
+from qpsvm.problems import Problem
+from qpsvm.qp import Backend
+from qpsvm.runtime.validation import number, option
+from qpsvm.solving import solve
+
+GENERAL = ("cvxpy", "osqp")
+# A general solver cannot be stopped while it sets up or factors, so a time limit is not enough.
+MAX_GENERAL_ENTRIES = 1500**2
+
+
+def cross_check(
+    formulation: Formulation | Problem,
+    backends: Sequence[str | Backend] | None = None,
+    *,
+    sides: Sequence[str] = ("primal", "dual"),
+    tol: float = 1e-6,
+    time_limit: float | None = 30.0,
+) -> CrossCheck:
+    """Solve each side on each backend without refining, certify each answer, and compare them.
+
+    Parameters
+    ----------
+    backends : sequence of str or Backend, optional
+        By default "cvxpy", "osqp" and "smo". The first two then skip a QP whose dense matrix has
+        more than 1,500² entries, and "ipm" joins if fewer than two engines are certified.
+    sides : sequence of {"primal", "dual"}
+    tol : float
+        The certificate's tolerance.
+    time_limit : float or None
+        The seconds that an engine may spend on one cell.
+
+    Raises
+    ------
+    NotSeparableError
+    """
+    svm = cast(Formulation, declaration_of(formulation))
+    tol = number("tol", tol)
+    problems = [getattr(svm, option("sides", s, ("primal", "dual"))) for s in _many("sides", sides)]
+    names = [*GENERAL, "smo"] if backends is None else _many("backends", backends)
+    chosen = [as_backend(backend) for backend in names]
+
+    def run(problem: Problem, backend: Backend) -> Cell:
+        if backends is None and backend.name in GENERAL and (reason := _slow(problem, backend)):
+            return Cell(problem.side, backend.name, "skipped", reason=reason)
+        return _cell(problem, backend, tol, time_limit)
+
+    cells = [run(problem, backend) for problem in problems for backend in chosen]
+    check = CrossCheck(repr(svm), tol, tuple(cells))
+    if backends is None and len(check.engines) < 2 and "dual" in sides:
+        check = replace(check, rows=(*cells, run(svm.dual, as_backend("ipm"))))
+    return _compared(check)
+
+
+def _many(name: str, values: Any) -> list[Any]:
+    """`values` as a list, where a single one needs no brackets."""
+    single = isinstance(values, str) or not hasattr(values, "__iter__")
+    if not (values := [values] if single else list(values)):
+        raise InputError(f"{name} is empty")
+    return values
+
+
+def _slow(problem: Problem, backend: Backend) -> str:
+    """Why a general solver would take minutes on this problem, or an empty string."""
+    d = problem.formulation
+    rows, features = len(d.live), d.gram.features
+    if features is None or (problem.side, backend.name) == ("dual", "osqp"):
+        entries = rows**2
+    else:  # it sees only the features, and its work is linear in their longer dimension
+        used = features.nnz if sp.issparse(features) else features.size
+        entries = max(used, min(rows, features.shape[1]) ** 2)
+    if entries <= MAX_GENERAL_ENTRIES:
+        return ""
+    return f"{rows:,} rows would be slow; it runs if you name it in `backends`"
+
+
+def _cell(problem: Problem, backend: Backend, tol: float, time_limit: float | None) -> Cell:
+    reason = ""
+    try:
+        solution = solve(problem, backend, tol=tol, time_limit=time_limit, refine=False)
+    except NotCertifiedError as error:
+        solution = error.solution
+        failures = ", ".join(f"{c.name} {c.relative:.1e}" for c in solution.kkt.failures)
+        reason = f"it said {solution.engine_status!r}, and fails {failures}"
+    except (DeclinedError, TooLargeError) as error:
+        return Cell(problem.side, backend.name, "skipped", reason=str(error))
+    except QPSVMError:  # a fault of the problem or the arguments, which no other cell escapes
+        raise
+    except Exception as error:  # one broken engine must not lose the other cells
+        return Cell(problem.side, backend.name, "failed", reason=f"{type(error).__name__}: {error}")
+    return Cell(problem.side, backend.name, solution.status, solution.engine, solution.objective,
+                solution.kkt.gap, solution.kkt.residual, None, len(solution.support),
+                solution.seconds, reason, solution)  # fmt: skip
+
+
+def _compared(check: CrossCheck) -> CrossCheck:
+    """`check` with its distances and differences filled in."""
+    certified = [(row.name, row.solution) for row in check.rows if row.certified and row.solution]
+    if not certified:
+        return check
+    comparison = Comparison([solution for _, solution in certified])
+    rows = [replace(row, distance=comparison.distance(row.solution)) if row.solution else row
+            for row in check.rows]  # fmt: skip
+    differences = [
+        f"{first} and {second}: {difference}"
+        for (first, one), (second, other) in combinations(certified, 2)
+        if (difference := comparison.difference(one, other))
+    ]
+    return replace(
+        check, rows=tuple(rows), differences=tuple(differences), solution=comparison.best
+    )

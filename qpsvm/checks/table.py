@@ -1,0 +1,147 @@
+"""What a cross-check returns, and how it is shown."""
+
+import html
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from qpsvm.solving import Solution
+
+# Each numeric column's attribute, heading and format.
+NUMBERS = (("objective", "objective", ".10g"), ("gap", "gap", ".0e"), ("residual", "KKT", ".0e"),
+           ("distance", "max Δf", ".0e"), ("support", "SVs", "d"), ("seconds", "seconds", ".2f"))  # fmt: skip
+WORDS = ("side", "backend", "engine", "status")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One side on one backend. The numbers are None if it did not run.
+
+    Attributes
+    ----------
+    status : str
+        The certificate's verdict, or "skipped" if it could not run, or "failed" if it crashed.
+    gap, residual : float
+        The relative duality gap and the worst scale-free KKT residual.
+    distance : float
+        The largest difference in decision values from the certified cell with the least gap.
+    support : int
+        The number of support vectors.
+    reason : str
+        Why the status is not "optimal".
+    """
+
+    side: str
+    backend: str
+    status: str
+    engine: str = ""
+    objective: float | None = None
+    gap: float | None = None
+    residual: float | None = None
+    distance: float | None = None
+    support: int | None = None
+    seconds: float | None = None
+    reason: str = ""
+    solution: Solution | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def name(self) -> str:
+        return f"{self.side} on {self.backend}"
+
+    @property
+    def certified(self) -> bool:
+        return self.status == "optimal"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The cell as values that JSON can hold; a number that is not finite is None."""
+        numbers = {name: getattr(self, name) for name, _, _ in NUMBERS}
+        finite = {k: v if v is not None and math.isfinite(v) else None for k, v in numbers.items()}
+        return {name: getattr(self, name) for name in WORDS} | finite | {"reason": self.reason}
+
+
+@dataclass(frozen=True, repr=False)
+class CrossCheck:
+    """One row per side and backend. It is true if they `agree`.
+
+    Attributes
+    ----------
+    problem : str
+    rows : tuple of Cell
+    differences : tuple of str
+        One line for each pair of certified cells that differ by more than their gaps allow.
+    solution : Solution or None
+        The certified solution with the least gap.
+    """
+
+    problem: str
+    tol: float
+    rows: tuple[Cell, ...]
+    differences: tuple[str, ...] = ()
+    solution: Solution | None = None
+
+    @property
+    def engines(self) -> list[str]:
+        """The different engines that are certified."""
+        return list(dict.fromkeys(row.engine for row in self.rows if row.certified))
+
+    @property
+    def agree(self) -> bool:
+        """Whether at least two engines are certified, and no two certified cells differ."""
+        return len(self.engines) >= 2 and not self.differences
+
+    @property
+    def objective(self) -> float | None:
+        """The optimal objective, if any cell is certified."""
+        return None if self.solution is None else self.solution.objective
+
+    @property
+    def verdict(self) -> str:
+        """`agree` in a sentence."""
+        ran = sum(row.status != "skipped" for row in self.rows)
+        count = f"{sum(row.certified for row in self.rows)} of {ran} answers certified"
+        count += f" at tol={self.tol:g}" + f", by {', '.join(self.engines)}" * bool(self.engines)
+        if self.differences:
+            return f"DISAGREE: {count}, but they differ."
+        return f"AGREE: {count}." if self.agree else f"UNCONFIRMED: {count}; it takes two engines."
+
+    @property
+    def notes(self) -> list[str]:
+        """Why cells are not certified, and how certified ones differ."""
+        return [f"{row.name}: {row.reason}" for row in self.rows if row.reason] + [
+            *self.differences
+        ]
+
+    def table(self) -> list[list[str]]:
+        """The headings, and then each row, as text."""
+        lines = [[*WORDS, *(heading for _, heading, _ in NUMBERS)]]
+        for row in self.rows:
+            numbers = [(getattr(row, name), style) for name, _, style in NUMBERS]
+            lines.append([getattr(row, name) or "-" for name in WORDS])
+            lines[-1] += ["-" if v is None else format(v, style) for v, style in numbers]
+        return lines
+
+    def to_dict(self) -> dict[str, Any]:
+        """The table as values that JSON can hold."""
+        return {"problem": self.problem, "agree": self.agree, "objective": self.objective,
+                "tol": self.tol, "verdict": self.verdict, "differences": list(self.differences),
+                "rows": [row.to_dict() for row in self.rows]}  # fmt: skip
+
+    def __bool__(self) -> bool:
+        return self.agree
+
+    def __repr__(self) -> str:
+        table = self.table()
+        styles = [f"{'<' if k < len(WORDS) else '>'}{max(map(len, column))}"
+                  for k, column in enumerate(zip(*table, strict=True))]  # fmt: skip
+        lines = ["  ".join(map(format, line, styles)) for line in table]
+        return "\n".join([self.problem, *lines, *self.notes, self.verdict])
+
+    def _repr_html_(self) -> str:
+        def tags(name: str, texts: list[str]) -> str:
+            return "".join(f"<{name}>{html.escape(text)}</{name}>" for text in texts)
+
+        head, *body = self.table()
+        rows = "".join(f"<tr>{tags('td', line)}</tr>" for line in body)
+        return (f"<table>{tags('caption', [self.problem])}<thead><tr>{tags('th', head)}</tr></thead>"
+                f"<tbody>{rows}</tbody></table><ul>{tags('li', self.notes)}</ul>"
+                f"<p>{tags('strong', [self.verdict])}</p>")  # fmt: skip
