@@ -1,0 +1,141 @@
+"""The decision function of a solution, without its training problem."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.errors import InputError
+from qpsvm.kernels import Kernel
+from qpsvm.model.pairs import contests, votes
+from qpsvm.runtime.threads import serial_blas
+from qpsvm.runtime.validation import Array, Matrix, dense
+
+BATCH = 2**22  # the most numbers in a dense temporary: 32 MB
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """The decision function f(x) = Σ coefᵢ K(vectorsᵢ, x) + b, or one for each pair of classes.
+
+    A model is immutable; ``dataclasses.replace(model, scale=...)`` gives a changed copy.
+
+    Attributes
+    ----------
+    w : ndarray or None
+        For the linear kernel f(x) = ⟨w, x⟩ + b, and no vectors are kept.
+    classes : ndarray or None
+        The labels for f < 0 and f ≥ 0, or of all classes; None for regression.
+    n_features : int or None
+        The columns of X; None where points are not vectors.
+    feature_names : tuple of str or None
+        The columns of the DataFrame that it was trained on. A DataFrame is matched by name.
+    sphere : bool
+        For SVDD, whose decision value is R² − ‖Φ(x) − centre‖² = 2f(x) − K(x, x).
+    counts : ndarray or None
+        With more than two classes the vectors are sorted by class, and these are how many each
+        has. Then `coef` has a column for each other class, and `b` and `w` one for each pair.
+    mean, scale : ndarray or None
+        The kernel sees (X − mean) / scale. Without `mean`, sparse input stays sparse.
+    metadata : dict
+        Any JSON values. They are saved with the model and do not affect it.
+    """
+
+    kernel: Kernel
+    vectors: Matrix
+    coef: Array
+    b: Any
+    w: Array | None = None
+    classes: Array | None = None
+    n_features: int | None = None
+    feature_names: tuple[str, ...] | None = None
+    sphere: bool = False
+    counts: Array | None = None
+    mean: Array | None = None
+    scale: Array | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for each row of X.
+
+        With more than two classes there is a column for each of the pairs (0, 1), (0, 2), …,
+        (1, 2), …, which is positive where the second class wins.
+        """
+        values = list(self._decisions(X))
+        return values[0] if len(values) == 1 else np.concatenate(values)
+
+    def predict(self, X: Any) -> Array:
+        """A label for each row of X, or for regression f(x). The first class wins a tie."""
+        if self.classes is None:
+            return self.decision_function(X)
+        count = len(self.classes)
+        winners = [f >= 0 if count == 2 else votes(f, count).argmax(axis=1)
+                   for f in self._decisions(X)]  # fmt: skip
+        return self.classes[np.concatenate(winners).astype(np.intp)]
+
+    def _decisions(self, X: Any) -> Iterator[Array]:
+        """The decision values, a batch of rows at a time."""
+        X = self._checked(X)
+        fills_in = sp.issparse(X) and self.mean is not None and self.w is None
+        step = max(1, BATCH // max(np.size(self.b), X.shape[1] if fills_in else 1))
+        for start in range(0, X.shape[0], step):
+            with serial_blas():
+                values = self._decide(X if step >= X.shape[0] else X[start : start + step])
+            yield values
+
+    def _decide(self, X: Matrix) -> Array:
+        if self.w is not None and self.mean is not None and sp.issparse(X) and not self.sphere:
+            # Centring would fill X in, and a linear function lets the bias take the mean instead.
+            return self._scaled(X) @ self.w + (self.b - self._scaled(self.mean) @ self.w)
+        X = self._scaled(X if self.mean is None else dense(X) - self.mean)
+        values = (self._expansion(X) if self.w is None else X @ self.w) + self.b
+        return 2 * values - self.kernel.gram(X).diagonal if self.sphere else values
+
+    def _expansion(self, X: Matrix) -> Array:
+        """Σ coefᵢ K(vectorsᵢ, x), with each kernel value computed once."""
+        rows, columns = np.arange(X.shape[0]), np.arange(len(self.coef))
+        sums = np.zeros((*np.shape(self.b), len(rows)))
+        if len(columns) == 0:
+            return sums.T
+        gram = self.kernel.gram(X, self.vectors)
+        if self.counts is None:
+            return gram.dot(rows, columns, self.coef)
+        by_class = np.split(columns, np.cumsum(self.counts)[:-1])
+        for own, pairs in zip(by_class, contests(len(self.counts)), strict=True):
+            sums[pairs] += gram.dot(rows, own, self.coef[own]).T
+        return sums.T
+
+    def _scaled(self, X: Matrix) -> Matrix:
+        if self.scale is None:
+            return X
+        if sp.issparse(X):
+            return sp.csr_matrix((X.data / self.scale[X.indices], X.indices, X.indptr), X.shape)
+        return X / self.scale
+
+    def _checked(self, X: Any) -> Matrix:
+        names = column_names(X)
+        if self.feature_names and names and names != self.feature_names:
+            if missing := [name for name in self.feature_names if name not in names]:
+                raise InputError(
+                    f"X lacks the column {missing[0]!r}, which the model was trained on"
+                )
+            X = X[list(self.feature_names)]
+        X = self.kernel.check(X)
+        if self.n_features is not None and X.shape[1] != self.n_features:
+            raise InputError(
+                f"X has {X.shape[1]} columns, but the model was trained on {self.n_features}"
+            )
+        return X
+
+    def __repr__(self) -> str:
+        size = f"{len(self.coef)} support vectors" if self.w is None else f"{len(self.w)} weights"
+        last = f"b={self.b:.6g}" if self.counts is None else f"{len(self.counts)} classes"
+        return f"Model({self.kernel}, {size}, {last})"
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """The column names of a DataFrame, if they are all text."""
+    names = tuple(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None

@@ -1,0 +1,27 @@
+"""One against one: the order of the pairs of classes, and their vote."""
+
+from itertools import combinations
+
+import numpy as np
+
+from qpsvm.runtime.validation import Array
+
+
+def class_pairs(count: int) -> list[tuple[int, int]]:
+    """(0, 1), (0, 2), …, (1, 2), …. The second class of a pair is its positive one."""
+    return list(combinations(range(count), 2))
+
+
+def contests(count: int) -> Array:
+    """Row c lists the pairs in which class c meets each other class, in the order of those."""
+    table = np.zeros((count, count), np.intp)
+    table[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
+    return (table + table.T)[~np.eye(count, dtype=bool)].reshape(count, count - 1)
+
+
+def votes(values: Array, count: int) -> Array:
+    """How many pairs each class wins, from decision values with a column per pair."""
+    second_wins = values.T >= 0
+    wins = [second_wins[pairs[:c]].sum(axis=0) + (~second_wins[pairs[c:]]).sum(axis=0)
+            for c, pairs in enumerate(contests(count))]  # fmt: skip
+    return np.transpose(wins)
