@@ -2,7 +2,7 @@
 
 from qpsvm import backends, errors, kernels
 from qpsvm.certificate import KKTReport, certify
-from qpsvm.checks import CrossCheck, cross_check
+from qpsvm.checks import CrossCheck, audit, cross_check
 from qpsvm.declaration import Penalty, Rows, Symbol
 from qpsvm.formulations import (
     SVDD,
@@ -38,6 +38,7 @@ __all__ = [
     "SoftMargin",
     "Solution",
     "Symbol",
+    "audit",
     "backends",
     "certify",
     "cross_check",

@@ -32,6 +32,8 @@ class OneVsOne:
     solutions : list of Solution
     rows : list of ndarray
         For each pair, the rows of X that the indices of its solution refer to.
+    scales : ndarray
+        A positive factor on each pair's decision function, which leaves its vote alone; all 1.
     """
 
     X: Matrix
@@ -42,14 +44,16 @@ class OneVsOne:
     codes: Array
     rows: list[Array]
     solutions: list[Solution]
+    scales: Array
 
     @cached_property
     def coef(self) -> Array:
         """Each sample's signed coefficient against each other class."""
         coef = np.zeros((len(self.codes), len(self.classes) - 1))
-        pairs = class_pairs(len(self.classes))
-        for (first, second), rows, solution in zip(pairs, self.rows, self.solutions, strict=True):
-            coef[rows, np.where(self.codes[rows] == first, second - 1, first)] = solution.coef
+        for pair, (first, second) in enumerate(class_pairs(len(self.classes))):
+            rows = self.rows[pair]
+            opponent = np.where(self.codes[rows] == first, second - 1, first)
+            coef[rows, opponent] = self.scales[pair] * self.solutions[pair].coef
         return coef
 
     @cached_property
@@ -63,14 +67,15 @@ class OneVsOne:
         """One model for all pairs, which keeps each support vector once."""
         linear = self.solutions[0].w is not None
         used = self.support[:0] if linear else self.support
-        coef, b = self.coef[used], np.array([solution.b for solution in self.solutions])
-        w = np.array([solution.w for solution in self.solutions]).T if linear else None
+        coef, b = self.coef[used], self.scales * np.array([s.b for s in self.solutions])
+        w = self.scales * np.transpose([s.w for s in self.solutions]) if linear else None
         counts = np.bincount(self.codes[used], minlength=len(self.classes))
         shared = (self.classes, self.X.shape[1] if self.X.ndim == 2 else None, self.feature_names)
         vectors = self.kernel.landmarks(self.X, used)
         if len(self.classes) > 2:
             return Model(self.kernel, vectors, coef, b, w, *shared, counts=counts)
-        return Model(self.kernel, vectors, coef[:, 0], b.item(), self.solutions[0].w, *shared)
+        w = None if w is None else w[:, 0]
+        return Model(self.kernel, vectors, coef[:, 0], b.item(), w, *shared)
 
     def __repr__(self) -> str:
         certified = sum(solution.kkt.ok for solution in self.solutions)
@@ -123,7 +128,7 @@ def one_vs_one(
                     error.args = (f"classes {first!r} and {second!r}: {error}",)
                 raise
             report(len(solutions) / len(pairs), f"{len(solutions)} of {len(pairs)}")
-    return OneVsOne(X, kernel, names, classes, factors, codes, rows, solutions)
+    return OneVsOne(X, kernel, names, classes, factors, codes, rows, solutions, np.ones(len(pairs)))
 
 
 def _weighted_classes(

@@ -8,6 +8,7 @@ import numpy as np
 from qpsvm.certificate.conditions import assess
 from qpsvm.certificate.point import Point
 from qpsvm.certificate.report import KKTReport
+from qpsvm.certificate.witness import best_multipliers
 from qpsvm.declaration import Declaration
 from qpsvm.errors import InputError
 from qpsvm.problems import Answer, Problem
@@ -31,7 +32,8 @@ def certify(
     ----------
     alpha, coef : array_like
         One of: a multiplier per constraint row, or a signed coefficient per sample with
-        f = Σ coefᵢ K(xᵢ, ·) + b.
+        f = Σ coefᵢ K(xᵢ, ·) + b. With `w` both may be left out; the α that leaves the least gap is
+        then used, at the cost of a solve.
     b : float, optional
         The bias; by default the one that suits α best.
     w : array_like, optional
@@ -43,11 +45,12 @@ def certify(
     """
     d = declaration_of(formulation)
     tol = number("tol", tol)
-    if (alpha is None) == (coef is None):
-        raise InputError("certify needs either alpha or coef")
-    if alpha is None:
+    if alpha is not None and coef is not None:
+        raise InputError("certify takes either alpha or coef, not both")
+    if alpha is None and coef is None and w is None:
+        raise InputError("certify needs alpha, coef or w")
+    if coef is not None:
         alpha = multipliers(d, vector("coef", coef, d.n))
-    alpha = vector("alpha", alpha, len(d.index))
     if w is not None:
         if d.gram.features is None:
             raise InputError(f"w exists only for the linear kernel, not for {d.kernel}")
@@ -64,6 +67,7 @@ def certify(
         elif b != 0:
             raise InputError(f"b is {b:g}, but this formulation has no bias")
     with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
+        alpha = best_multipliers(d, tol) if alpha is None else vector("alpha", alpha, len(d.index))
         if d.origin is not None:
             u += d.shift * (d.origin @ (d.gram.features.T @ d.coef(alpha) if w is None else w))
         return assess(Point(d, Answer(alpha, u, w)), tol)

@@ -8,8 +8,14 @@ from typing import Any
 from qpsvm.solving import Solution
 
 # Each numeric column's attribute, heading and format.
-NUMBERS = (("objective", "objective", ".10g"), ("gap", "gap", ".0e"), ("residual", "KKT", ".0e"),
-           ("distance", "max Δf", ".0e"), ("support", "SVs", "d"), ("seconds", "seconds", ".2f"))  # fmt: skip
+NUMBERS = (
+    ("objective", "objective", ".10g"),
+    ("gap", "gap", ".0e"),
+    ("residual", "KKT", ".0e"),
+    ("distance", "max Δf", ".0e"),
+    ("support", "SVs", "d"),
+    ("seconds", "seconds", ".2f"),
+)
 WORDS = ("side", "backend", "engine", "status")
 
 
@@ -107,9 +113,8 @@ class CrossCheck:
     @property
     def notes(self) -> list[str]:
         """Why cells are not certified, and how certified ones differ."""
-        return [f"{row.name}: {row.reason}" for row in self.rows if row.reason] + [
-            *self.differences
-        ]
+        reasons = [f"{row.name}: {row.reason}" for row in self.rows if row.reason]
+        return [*reasons, *self.differences]
 
     def table(self) -> list[list[str]]:
         """The headings, and then each row, as text."""
@@ -142,6 +147,8 @@ class CrossCheck:
 
         head, *body = self.table()
         rows = "".join(f"<tr>{tags('td', line)}</tr>" for line in body)
-        return (f"<table>{tags('caption', [self.problem])}<thead><tr>{tags('th', head)}</tr></thead>"
-                f"<tbody>{rows}</tbody></table><ul>{tags('li', self.notes)}</ul>"
-                f"<p>{tags('strong', [self.verdict])}</p>")  # fmt: skip
+        return (
+            f"<table>{tags('caption', [self.problem])}<thead><tr>{tags('th', head)}</tr></thead>"
+            f"<tbody>{rows}</tbody></table><ul>{tags('li', self.notes)}</ul>"
+            f"<p>{tags('strong', [self.verdict])}</p>"
+        )

@@ -1,6 +1,9 @@
 """Kernels K(x, z) = ⟨Φ(x), Φ(z)⟩. ``kernel(X, Z)`` is the Gram block."""
 
+from qpsvm.kernels.algebra import Columns, Power, Product, Scaled, Sum
 from qpsvm.kernels.base import Kernel
+from qpsvm.kernels.clipped import Clipped
+from qpsvm.kernels.features import FeatureMap, PolynomialMap
 from qpsvm.kernels.standard import (
     RBF,
     Cauchy,
@@ -13,12 +16,16 @@ from qpsvm.kernels.standard import (
     Sigmoid,
     Uniform,
 )
+from qpsvm.kernels.strings import Spectrum
 from qpsvm.kernels.supplied import Function, Precomputed
 
 __all__ = [
     "RBF",
     "Cauchy",
+    "Clipped",
+    "Columns",
     "Epanechnikov",
+    "FeatureMap",
     "Function",
     "Histogram",
     "Kernel",
@@ -26,7 +33,13 @@ __all__ = [
     "Linear",
     "Monomial",
     "Polynomial",
+    "PolynomialMap",
+    "Power",
     "Precomputed",
+    "Product",
+    "Scaled",
     "Sigmoid",
+    "Spectrum",
+    "Sum",
     "Uniform",
 ]

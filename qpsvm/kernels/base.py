@@ -16,6 +16,11 @@ class Kernel:
     """
 
     @property
+    def domain(self) -> str:
+        """What the points are. Only kernels on the same domain combine."""
+        return "vectors"
+
+    @property
     def psd(self) -> bool:
         """Whether every Gram matrix is positive semidefinite by construction."""
         return False
@@ -32,7 +37,8 @@ class Kernel:
         Z = self.check(Z, "Z")
         if X.shape[1:] != Z.shape[1:]:
             raise InputError(f"X has {X.shape[1]} features but Z has {Z.shape[1]}")
-        return self.fit(Z).gram(X, Z).full()
+        kernel = self.fit(Z)
+        return kernel.gram(X, kernel.landmarks(Z, np.arange(Z.shape[0]))).full()
 
     def check(self, X: Any, name: str = "X") -> Matrix:
         """Validate points and return them in the form that `gram` takes."""
@@ -59,16 +65,18 @@ class Kernel:
         raise DeclinedError(f"the exact backend needs rational kernel values, which {self} lacks; "
                             "pass its Gram matrix with Precomputed() to solve the rounded problem")  # fmt: skip
 
-    def __add__(self, other: "Kernel") -> "Kernel":
+    def __add__(self, other: "Kernel | int") -> "Kernel":
         from qpsvm.kernels.algebra import Sum
 
-        return Sum(self, other)
+        nothing = isinstance(other, int) and other == 0  # what the built-in sum starts from
+        return self if nothing else Sum.of(self, other)
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         from qpsvm.kernels.algebra import Product, Scaled
 
-        return Product(self, other) if isinstance(other, Kernel) else Scaled(self, other)
+        return Product.of(self, other) if isinstance(other, Kernel) else Scaled(self, other)
 
+    __radd__ = __add__
     __rmul__ = __mul__
     __array_ufunc__ = None  # so that a NumPy scalar times a kernel reaches __rmul__
 
@@ -78,7 +86,10 @@ class Kernel:
         return Power(self, exponent)
 
     def on(self, columns: Any) -> "Kernel":
-        """This kernel on some columns only, for direct sums and tensor products."""
+        """This kernel on some columns only, for direct sums and tensor products.
+
+        `columns` is a number from 0, a sequence of them, or a Boolean mask.
+        """
         from qpsvm.kernels.algebra import Columns
 
-        return Columns(self, tuple(np.atleast_1d(columns).tolist()))
+        return Columns(self, columns)

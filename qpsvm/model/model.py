@@ -1,5 +1,7 @@
 """The decision function of a solution, without its training problem."""
 
+import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +11,7 @@ import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel
+from qpsvm.model import archive, encoding
 from qpsvm.model.pairs import contests, votes
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Array, Matrix, dense
@@ -74,6 +77,37 @@ class Model:
         winners = [f >= 0 if count == 2 else votes(f, count).argmax(axis=1)
                    for f in self._decisions(X)]  # fmt: skip
         return self.classes[np.concatenate(winners).astype(np.intp)]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file at exactly `path`, atomically and without pickle."""
+        self._check_fields()
+        archive.write(path, *encoding.encode(self))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Model":
+        """Read a file that `save` wrote. No code in it can run."""
+        content, arrays = archive.read(path)
+        with archive.reporting_damage(path):
+            model = cls(**encoding.decode(content, arrays))
+            model._check_fields()
+        return model
+
+    def _check_fields(self) -> None:
+        """The compiled kernels trust shapes, so those of a file must agree with each other."""
+        if not (isinstance(self.kernel, Kernel) and isinstance(self.metadata, dict)):
+            raise InputError("the model needs a Kernel as its kernel and a dict as its metadata")
+        size, d = self.vectors.shape[0], self.n_features
+        count = 2 if self.counts is None else len(self.counts)
+        others, pairs = ((), ()) if count == 2 else ((count - 1,), (math.comb(count, 2),))
+        shapes = {"vectors": (size, d)[: self.vectors.ndim], "coef": (size, *others), "b": pairs,
+                  "w": (d, *pairs), "classes": (count,), "feature_names": (d,), "mean": (d,),
+                  "scale": (d,)}  # fmt: skip
+        for name, shape in shapes.items():
+            value = getattr(self, name)
+            if (value is not None or name in ("coef", "b")) and np.shape(value) != shape:
+                raise InputError(f"the model's {name} has shape {np.shape(value)}, not {shape}")
+        if self.counts is not None and (self.counts.sum() != size or self.counts.min() < 0):
+            raise InputError(f"the model's counts do not add up to its {size} vectors")
 
     def _decisions(self, X: Any) -> Iterator[Array]:
         """The decision values, a batch of rows at a time."""

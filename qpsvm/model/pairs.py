@@ -25,3 +25,10 @@ def votes(values: Array, count: int) -> Array:
     wins = [second_wins[pairs[:c]].sum(axis=0) + (~second_wins[pairs[c:]]).sum(axis=0)
             for c, pairs in enumerate(contests(count))]  # fmt: skip
     return np.transpose(wins)
+
+
+def ranks(values: Array, count: int) -> Array:
+    """`votes`, plus less than ⅓ that grows with a class's summed decision values, to break ties."""
+    totals = np.transpose([values.T[pairs[:c]].sum(axis=0) - values.T[pairs[c:]].sum(axis=0)
+                           for c, pairs in enumerate(contests(count))])  # fmt: skip
+    return votes(values, count) + totals / (3 * (np.abs(totals) + 1))

@@ -1,0 +1,177 @@
+"""Rebuild the problems that scikit-learn's SVMs solve, and read off their answers."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn import svm
+from sklearn.pipeline import Pipeline
+from sklearn.utils.class_weight import compute_class_weight
+
+from qpsvm import kernels
+from qpsvm.errors import InputError
+from qpsvm.formulations import EpsilonSVR, Formulation, NuSVC, NuSVR, OneClass, SoftMargin, inputs
+from qpsvm.runtime.validation import Array, Matrix, dense, matrix
+
+LIBSVM = (svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR, svm.OneClassSVM)
+LIBLINEAR = (svm.LinearSVC, svm.LinearSVR)
+
+
+class Claim(NamedTuple):
+    """A problem, and an answer to it as arguments of `certify`. `rows` are its samples in X."""
+
+    formulation: Formulation
+    answer: dict[str, Any]
+    key: Any = None
+    rows: Array | None = None
+
+
+def claims(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Claim]:
+    """Each problem that `model` solved."""
+    model, X = _unwrapped(model, X)
+    name = type(model).__name__
+    if not isinstance(model, LIBSVM + LIBLINEAR):
+        known = ", ".join(kind.__name__ for kind in LIBSVM + LIBLINEAR)
+        hint = "; its certificate is in .kkt_" * hasattr(model, "kkt_")
+        raise InputError(f"audit takes scikit-learn's {known}, not {type(model)}{hint}")
+    if not hasattr(model, "intercept_"):
+        raise InputError(f"this {name} is not fitted")
+    if y is None and not isinstance(model, svm.OneClassSVM):
+        raise InputError(f"audit needs the y that this {name} was fitted on")
+    if callable(getattr(model, "kernel", None)):
+        X = model.kernel(X, X)  # as scikit-learn does, so that X need not hold numbers
+    elif hasattr(X, "columns") and {*getattr(model, "feature_names_in_", [None])} == {*X.columns}:
+        X = X[list(model.feature_names_in_)]
+    X = matrix("X", X)
+    weight = inputs.weights(sample_weight, X.shape[0])
+    read = _libsvm if isinstance(model, LIBSVM) else _liblinear
+    return read(model, X, y, np.ones(X.shape[0]) if weight is None else weight)
+
+
+def _unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
+    """The estimator inside pipelines and searches, and X as it saw it."""
+    if hasattr(model, "best_estimator_"):
+        return _unwrapped(model.best_estimator_, X)
+    if not isinstance(model, Pipeline):
+        return model, X
+    if not model.__sklearn_is_fitted__():
+        raise InputError("this Pipeline is not fitted")
+    for _, step in model.steps[:-1]:
+        if hasattr(step, "transform"):  # None and "passthrough" do nothing
+            X = step.transform(X)
+    return _unwrapped(model[-1], X)
+
+
+def _libsvm(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
+    support, kernel = _support(model, X, weight), _kernel(model)
+    dual = np.zeros((model.dual_coef_.shape[0], len(weight)))
+    dual[:, support] = dense(model.dual_coef_)
+    if isinstance(model, svm.SVC | svm.NuSVC):
+        yield from _pairs(model, X, _codes(model, y, weight), weight, kernel, dual)
+        return
+    shared: dict[str, Any] = {"kernel": kernel, "sample_weight": weight}
+    formulation: Formulation
+    unit = 1.0
+    if isinstance(model, svm.SVR):
+        formulation = EpsilonSVR(X, y, C=model.C, epsilon=model.epsilon, **shared)
+    elif isinstance(model, svm.NuSVR):  # LIBSVM's box is [0, C], and ours is [0, C/n]
+        formulation = NuSVR(X, y, C=model.C * weight.sum(), nu=model.nu, **shared)
+    else:  # LIBSVM's α sum to νn, and ours to 1
+        formulation, unit = OneClass(X, nu=model.nu, **shared), model.nu * weight.sum()
+    yield Claim(formulation, {"coef": dual[0] / unit, "b": model.intercept_[0] / unit})
+
+
+def _pairs(model: Any, X: Matrix, codes: Array, weight: Array, kernel: kernels.Kernel,
+           dual: Array) -> Iterator[Claim]:  # fmt: skip
+    """One class against one."""
+    labels = model.classes_.tolist()
+    # In LIBSVM the smaller label is positive. scikit-learn turns that round for two classes only.
+    sign = 1 if len(labels) == 2 else -1
+    for (i, j), b in zip(combinations(range(len(labels)), 2), model.intercept_, strict=True):
+        rows = np.flatnonzero((codes == i) | (codes == j))
+        points, y = kernel.subset(X, rows, rows), codes[rows]
+        coef, b = sign * dual[np.where(y == i, j - 1, i), rows], sign * b
+        formulation: Formulation
+        if isinstance(model, svm.SVC):
+            price = weight[rows] * model.class_weight_[y]
+            formulation = SoftMargin(points, y, C=model.C, kernel=kernel, sample_weight=price)
+            answer = {"coef": coef, "b": b}
+        else:  # LIBSVM ignores class weights here, and divides its answer by ρ. Our α sum to ν.
+            formulation = NuSVC(points, y, nu=model.nu, kernel=kernel, sample_weight=weight[rows])
+            rho = model.nu / (np.abs(coef).sum() or 1.0)
+            answer = {"coef": rho * coef, "b": rho * b, "variables": {"ρ": rho}}
+        yield Claim(formulation, answer, (labels[i], labels[j]), rows)
+
+
+def _liblinear(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
+    """LIBLINEAR keeps no α, and its bias is the weight of a constant feature, so it is penalised."""
+    if getattr(model, "penalty", "l2") != "l2":
+        raise InputError('penalty="l1" minimises ‖w‖₁, which is no formulation of qpsvm')
+    if getattr(model, "multi_class", "ovr") != "ovr":
+        raise InputError('multi_class="crammer_singer" couples all classes in one problem, which '
+                         "is no formulation of qpsvm")  # fmt: skip
+    W = np.atleast_2d(dense(model.coef_))
+    if X.shape[1] != W.shape[1]:
+        raise InputError(f"X has {X.shape[1]} columns, but the model was fitted on {W.shape[1]}")
+    if model.fit_intercept:
+        constant = np.full((X.shape[0], 1), float(model.intercept_scaling))
+        X = sp.hstack([X, constant], format="csr") if sp.issparse(X) else np.hstack([X, constant])
+        W = np.column_stack([W, model.intercept_ / model.intercept_scaling])
+    shared = {"C": model.C, "slack": "l2" if "squared" in model.loss else "l1", "bias": False}
+    if isinstance(model, svm.LinearSVR):
+        regression = EpsilonSVR(X, y, epsilon=model.epsilon, sample_weight=weight, **shared)
+        yield Claim(regression, {"w": W[0]})
+        return
+    codes, classes = _codes(model, y, weight), model.classes_
+    factors = compute_class_weight(
+        model.class_weight, classes=classes, y=classes[codes], sample_weight=weight
+    )[codes]
+    for k, w in enumerate(W, start=len(classes) - len(W)):
+        # With more than two classes, "the rest" have no class weight.
+        price = weight * np.where((codes == k) | (len(W) == 1), factors, 1.0)
+        yield Claim(SoftMargin(X, codes == k, sample_weight=price, **shared), {"w": w},
+                    classes.tolist()[k])  # fmt: skip
+
+
+def _kernel(model: Any) -> kernels.Kernel:
+    if callable(model.kernel) or model.kernel == "precomputed":
+        return kernels.Precomputed()
+    gamma = model._gamma  # the only record of what "scale" came to
+    if model.kernel == "poly":
+        return kernels.Polynomial(model.degree, gamma, model.coef0)
+    if model.kernel == "sigmoid":
+        return kernels.Sigmoid(gamma, model.coef0)
+    return kernels.RBF(gamma) if model.kernel == "rbf" else kernels.Linear()
+
+
+def _codes(model: Any, y: Any, weight: Array) -> Array:
+    """Each sample's position among the model's classes."""
+    classes, codes = inputs.encode(y, len(weight))
+    if classes.tolist() != model.classes_.tolist():
+        raise InputError(f"y has the classes {classes.tolist()}, but the model was fitted on "
+                         f"{model.classes_.tolist()}")  # fmt: skip
+    if (totals := np.bincount(codes, weight)).min() == 0:
+        raise InputError(f"sample_weight is zero on all of class {classes[totals.argmin()].item()!r}"
+                         ", so the model's coefficients do not match its classes")  # fmt: skip
+    return codes
+
+
+def _support(model: Any, X: Matrix, weight: Array) -> Array:
+    """The rows of X that are support vectors."""
+    fitted = model.shape_fit_[: 1 if callable(model.kernel) else 2]
+    if X.shape[: len(fitted)] != fitted:
+        raise InputError(f"X has the shape {X.shape}, but the model was fitted on {fitted}")
+    vectors, support = model.support_vectors_, model.support_
+    # scikit-learn numbers the support vectors after it has dropped the rows of weight 0.
+    for rows in (np.flatnonzero(weight), np.arange(len(weight))):
+        if support.max(initial=-1) >= len(rows):
+            continue
+        if isinstance(_kernel(model), kernels.Precomputed) or len(support) == 0:
+            return rows[support]
+        # A transformer may round differently in `fit_transform` and `transform`.
+        if abs(X[rows[support]] - vectors).max() <= 1e-6 * abs(vectors).max():
+            return rows[support]
+    raise InputError("the model's support vectors are not rows of X: audit needs the X and "
+                     "sample_weight that it was fitted on, in the same order")  # fmt: skip

@@ -1,0 +1,96 @@
+"""LIBSVM files: a line per sample, as ``label index:value index:value …``."""
+
+import io
+import re
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.datasets.dataset import Dataset, Schema, whole_if_possible
+from qpsvm.errors import InputError, TooLargeError
+
+# A weight vector this long takes 256 MiB.
+MAX_FEATURE_INDEX = 2**25
+
+_VALUE = r"[^\s,;:]+(?:,\d+)*"  # with commas too, for those to be refused as LIBSVM
+_START = re.compile(rf"\s*(?:{_VALUE}\s+)?(?:qid:\d+\s+)?-?\d+:{_VALUE}(?:\s+\d+:|\s*#|\s*$)")
+_UNLABELLED = re.compile(r"(?:\s*#.*\n)*\s*\d+:")
+_FORMAT = "a LIBSVM line is a number, then index:value pairs with rising indices"
+
+
+def recognises(lines: dict[int, str]) -> bool:
+    """Whether a file with these first lines is in this format."""
+    return any(map(_START.match, lines.values()))
+
+
+def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Dataset:
+    """Parse `text`. Indices start at 1, unless this file or the one that it is `like` uses 0."""
+    labelled = like is None or not _UNLABELLED.match(text)
+    text = text if labelled else _with_labels(text)
+    X, y = _parse(text)
+    uses_zero = X.nnz > 0 and X.indices.min() == 0
+    zero_based = bool(zero_based or (like.zero_based if like else uses_zero))
+    if uses_zero and not zero_based:
+        raise InputError(f"line {_line_of_entry(text, X, X.indices.argmin())} has the index 0, but "
+                         "the training file was read from index 1. If both count from 0, read the "
+                         "training file with the zero-based option")  # fmt: skip
+    first = 0 if zero_based else 1
+    found = X.shape[1] - first
+    expected = like.n_features if like else found
+    X = sp.csr_matrix((X.data, X.indices - first, X.indptr), (X.shape[0], max(found, expected)))
+    notes = ["indices start at 0"] * zero_based + ["qid fields are not used"] * ("qid:" in text)
+    if found > expected:
+        notes.append(f"the training file has only {expected:,} features")
+    return Dataset(X, whole_if_possible(y) if labelled else None, source, "LIBSVM label",
+                   Schema(X.shape[1], zero_based=zero_based), notes)  # fmt: skip
+
+
+def _with_labels(text: str) -> str:
+    """`text` with a dummy label on each line. Without labels, an empty line is a row of zeros."""
+    return "\n".join(f"0 {line}" if "#" not in line[:1] else line
+                     for line in text.rstrip().split("\n"))  # fmt: skip
+
+
+def _parse(text: str) -> tuple[sp.csr_matrix, np.ndarray]:
+    """X with a column for every index from 0, and y."""
+    from sklearn.datasets import load_svmlight_file
+
+    content = text.encode()
+    stream = io.BytesIO(content)
+    try:
+        X, y = load_svmlight_file(stream, zero_based=True)
+    except (ValueError, OverflowError) as error:
+        line = content.count(b"\n", 0, stream.tell() - 1) + 1  # it stopped after the bad line
+        if isinstance(error, OverflowError):
+            raise _too_large(line) from None
+        raise InputError(f"line {line}: {_culprit(error)}{_FORMAT}") from None
+    if X.shape[1] - 1 > MAX_FEATURE_INDEX:
+        raise _too_large(_line_of_entry(text, X, X.indices.argmax()))
+    if not np.isfinite(y).all():
+        row = np.isfinite(y).argmin()
+        raise InputError(f"line {_line_of_row(text, row)}: the label is {y[row]}")
+    if not np.isfinite(X.data).all():
+        entry = np.isfinite(X.data).argmin()
+        raise InputError(f"line {_line_of_entry(text, X, entry)}, feature {X.indices[entry]}: "
+                         f"{X.data[entry]} is not a finite number")  # fmt: skip
+    return X, y
+
+
+def _culprit(error: Exception) -> str:
+    """The piece of text that Python could not take for a number, if the error quotes one."""
+    quoted = re.search(r": b('.{0,60}')$", str(error))
+    return f"{quoted[1]} is not a number; " if quoted else ""
+
+
+def _too_large(line: int) -> TooLargeError:
+    return TooLargeError(f"line {line} has a feature index above the limit of "
+                         f"{MAX_FEATURE_INDEX:,}. Renumber or hash the features")  # fmt: skip
+
+
+def _line_of_row(text: str, row: np.integer) -> int:
+    lines = enumerate(text.split("\n"), 1)
+    return [number for number, line in lines if line.partition("#")[0].strip()][row]
+
+
+def _line_of_entry(text: str, X: sp.csr_matrix, entry: np.integer) -> int:
+    return _line_of_row(text, np.searchsorted(X.indptr, entry, side="right") - 1)

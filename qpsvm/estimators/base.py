@@ -1,0 +1,165 @@
+"""What the estimators share: scikit-learn's parameters going in, and its attributes coming out."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qpsvm.backends import SMO
+from qpsvm.errors import InputError, NotCertifiedError
+from qpsvm.formulations import Formulation
+from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from qpsvm.kernels.algebra import GRAM_MATRICES, domain
+from qpsvm.kernels.supplied import as_kernel
+from qpsvm.model import Model
+from qpsvm.runtime.validation import Array, Matrix, option
+from qpsvm.solving import Solution, solve
+from qpsvm.solving.attempt import shortfall
+
+KERNELS: dict[str, tuple[type[Kernel], tuple[str, ...]]] = {
+    "linear": (Linear, ()),
+    "poly": (Polynomial, ("degree", "gamma", "coef0")),
+    "rbf": (RBF, ("gamma",)),
+    "sigmoid": (Sigmoid, ("gamma", "coef0")),
+    "precomputed": (Precomputed, ()),
+}
+
+
+# A dataclass's __init__ only stores its arguments, which is what scikit-learn asks of one.
+@dataclass(kw_only=True, eq=False, repr=False)
+class BaseSVM(BaseEstimator):
+    """The parameters and fitted attributes of every estimator; see `SVC`."""
+
+    kernel: Any = "rbf"
+    degree: int = 3
+    gamma: float | str = "scale"
+    coef0: float = 0.0
+    tol: float = 1e-6
+    shrinking: bool = True
+    cache_size: float = 200
+    verbose: bool | int = False
+    max_iter: int = -1
+    backend: Any = "auto"
+
+    @property
+    def coef_(self) -> Array:
+        """The weights, for the linear kernel: a row for each pair of classes."""
+        check_is_fitted(self)
+        if self.model_.w is None:
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        coef = self._sign * np.atleast_2d(self.model_.w.T)
+        coef.flags.writeable = False
+        return coef
+
+    @property
+    def _sign(self) -> int:
+        """With more than two classes, scikit-learn makes the first of each pair positive."""
+        return 1 if self.model_.counts is None else -1
+
+    def _kernel(self) -> Kernel:
+        used: tuple[str, ...] = ()
+        if isinstance(self.kernel, str):
+            kind, used = KERNELS[option("kernel", self.kernel, KERNELS)]
+            kernel = kind(**{name: getattr(self, name) for name in used})
+        else:
+            kernel = as_kernel(self.kernel)
+        self._warn_unused({"degree", "gamma", "coef0"} - {*used}, f"kernel={self.kernel!r}")
+        if not self._smo_first(kernel):
+            self._warn_unused({"cache_size", "shrinking"}, f"backend={self.backend!r} and {kernel}")
+        return kernel
+
+    def _warn_unused(self, names: set[str], reason: str) -> None:
+        for name in sorted(names):
+            if (value := getattr(self, name)) != getattr(type(self), name):
+                warnings.warn(f"{name}={value!r} has no effect with {reason}", stacklevel=4)
+
+    def _validated(self, X: Any, y: Any = "no_validation", *, reset: bool = True) -> Any:
+        if reset and self._precomputed and sp.issparse(X):
+            raise InputError("a sparse precomputed kernel is not supported; pass X.toarray()")
+        if isinstance(self.kernel, Kernel) and self.kernel.domain == "strings":
+            return validate_data(self, X, y, reset=reset, skip_check_array=True)
+        return validate_data(self, X, y, reset=reset, accept_sparse="csr", dtype=np.float64)
+
+    def _points(self, X: Any) -> Matrix:
+        """X, checked against what `fit` saw."""
+        check_is_fitted(self)
+        return self._validated(X, reset=False)
+
+    def _smo_first(self, kernel: Kernel) -> bool:
+        return self.backend == "smo" or self.backend == "auto" and not isinstance(kernel, Linear)
+
+    def _solve(self, formulation: Formulation) -> Solution:
+        limit = None if self.max_iter == -1 else self.max_iter
+        backend = self.backend
+        if self._smo_first(formulation.kernel):
+            backend = SMO(cache_mb=self.cache_size, shrinking=flag("shrinking", self.shrinking))
+        try:
+            solution = solve(formulation, backend, tol=self.tol, max_iter=limit)
+        except NotCertifiedError as error:
+            if limit and error.solution.status == "limit":
+                solution = error.solution
+            elif self.backend == "auto" and backend != "auto":
+                solution = solve(formulation, tol=self.tol, max_iter=limit, start=error.solution)
+            else:
+                raise
+        if self.verbose:
+            print(solution)
+        return solution
+
+    def _adopt(self, model: Model, solutions: list[Solution], X: Matrix, support: Array,
+               coef: Array) -> None:  # fmt: skip
+        """Set the fitted attributes. `coef` has a row for each support vector."""
+        names = getattr(self, "feature_names_in_", None)
+        self.model_ = replace(model, feature_names=None if names is None else tuple(names))
+        self.support_ = support.astype(np.int32)
+        self.support_vectors_ = np.empty((0, 0)) if self._precomputed else X[support]
+        self.dual_coef_ = self._sign * coef.T
+        self.intercept_ = self._sign * np.atleast_1d(model.b)
+        self.shape_fit_ = X.shape
+        self.kkt_ = max(solutions, key=shortfall).kkt
+        self.fit_status_ = int(not self.kkt_.ok)
+        if self.fit_status_:
+            warnings.warn(f"stopped at max_iter={self.max_iter} before the answer could be "
+                          "certified; kkt_ says how far off it is", ConvergenceWarning, 3)  # fmt: skip
+
+    def _adopt_one(self, solution: Solution, factor: float = 1.0) -> None:
+        """`_adopt` for a single problem, whose decision function is multiplied by `factor`."""
+        model, support = solution.model, np.flatnonzero(solution.coef)
+        w = None if model.w is None else factor * model.w
+        model = replace(model, coef=factor * model.coef, b=factor * model.b, w=w)
+        coef = factor * solution.coef[support, None]
+        self._adopt(model, [solution], solution.formulation.X, support, coef)
+        self.n_support_ = np.array([len(support)], np.int32)
+        self.n_iter_ = solution.iterations
+
+    @property
+    def _precomputed(self) -> bool:
+        if isinstance(self.kernel, Kernel):
+            return domain(self.kernel) == GRAM_MATRICES
+        return self.kernel == "precomputed"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._precomputed
+        tags.input_tags.sparse = not self._precomputed
+        return tags
+
+
+def weights(sample_weight: Any) -> Array | None:
+    """Sample weights from anything that converts to an array; the formulations check them."""
+    return None if sample_weight is None else np.asarray(sample_weight)
+
+
+def flag(name: str, value: Any) -> bool:
+    """True or False, and nothing that merely converts to one."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

@@ -1,0 +1,155 @@
+"""Classification in scikit-learn's terms, one against one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, clone
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_random_state
+
+from qpsvm import formulations
+from qpsvm.errors import InputError
+from qpsvm.estimators.base import BaseSVM, flag, weights
+from qpsvm.model.pairs import ranks
+from qpsvm.multiclass import OneVsOne, one_vs_one
+from qpsvm.runtime.validation import Array, option
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Classifier(ClassifierMixin, BaseSVM):
+    probability: bool = False
+    class_weight: Any = None
+    decision_function_shape: str = "ovr"
+    break_ties: bool = False
+    random_state: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify each pair of classes. A sample weight of 2 is a repeated row."""
+        kernel, sample_weight = self._kernel(), weights(sample_weight)
+        self._check_options()
+        X, y = self._validated(X, y)
+        check_classification_targets(y)
+        pairs = one_vs_one(self._formulation, X, y, kernel=kernel, sample_weight=sample_weight,
+                           class_weight=self._class_weight(y), solver=self._solve)  # fmt: skip
+        pairs = self._rescaled(pairs)
+        support = pairs.support
+        self._adopt(pairs.model, pairs.solutions, pairs.X, support, pairs.coef[support])
+        self.classes_ = pairs.classes.astype(np.asarray(y).dtype)
+        self.class_weight_ = pairs.class_weight
+        counts = np.bincount(pairs.codes[support], minlength=len(self.classes_))
+        self.n_support_ = counts.astype(np.int32)
+        self.n_iter_ = np.array([solution.iterations for solution in pairs.solutions], np.int32)
+        self._calibrated = self._calibrate(X, y, sample_weight, pairs) if self.probability else None
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for two classes; otherwise a column for each class ("ovr") or pair ("ovo")."""
+        X = self._points(X)
+        values = self.model_.decision_function(X)
+        if values.ndim == 2 and self.decision_function_shape == "ovr":
+            return ranks(values, len(self.classes_))
+        return self._sign * values
+
+    def predict(self, X: Any) -> Array:
+        """The class with the most votes."""
+        check_is_fitted(self)
+        self._check_options()
+        if self.break_ties and len(self.classes_) > 2:
+            return self.classes_[self.decision_function(X).argmax(axis=1)]
+        return self.model_.predict(self._points(X)).astype(self.classes_.dtype, copy=False)
+
+    @available_if(lambda self: self.probability)
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, from sigmoids fitted to cross-validated decisions."""
+        X = self._points(X)
+        if self._calibrated is None:
+            raise InputError("predict_proba needs a fit with probability=True")
+        return self._calibrated.predict_proba(X)
+
+    @available_if(lambda self: self.probability)
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        return np.log(self.predict_proba(X))
+
+    def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
+        raise NotImplementedError
+
+    def _rescaled(self, pairs: OneVsOne) -> OneVsOne:
+        return pairs
+
+    def _check_options(self) -> None:
+        flag("probability", self.probability)
+        shape = option("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
+        if flag("break_ties", self.break_ties) and shape == "ovo":
+            raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
+
+    def _class_weight(self, y: Array) -> Any:
+        # A fold may lack a class, so a mapping that covers all the labels may name others too.
+        if isinstance(self.class_weight, Mapping):
+            labels = np.unique(y).tolist()
+            if all(label in self.class_weight for label in labels):
+                return {label: self.class_weight[label] for label in labels}
+        return self.class_weight
+
+    def _calibrate(self, X: Any, y: Array, sample_weight: Any, pairs: OneVsOne) -> Any:
+        from sklearn.calibration import CalibratedClassifierCV
+        from sklearn.model_selection import StratifiedKFold
+
+        smallest = np.bincount(pairs.codes[pairs.codes >= 0]).min()
+        if smallest < 2 or len(self.classes_) < len(np.unique(y)):
+            raise InputError("probability=True needs two samples with weight in every class")
+        seed = check_random_state(self.random_state)
+        folds = StratifiedKFold(min(5, smallest), shuffle=True, random_state=seed)
+        plain = clone(self).set_params(probability=False, decision_function_shape="ovr")
+        return CalibratedClassifierCV(plain, cv=folds, ensemble=False).fit(X, y, sample_weight)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVC(_Classifier):
+    """``sklearn.svm.SVC`` over `SoftMargin`. Only what differs is listed here.
+
+    Parameters
+    ----------
+    tol : float, default 1e-6
+        The certificate's tolerance: the largest relative duality gap and KKT residual.
+    slack : {"l1", "l2", "huber"}
+        The loss, as in `SoftMargin`.
+    backend : str or Backend
+        As in `solve`.
+    kernel : str, callable or Kernel
+        Any object from `qpsvm.kernels` will do too.
+
+    Attributes
+    ----------
+    kkt_ : KKTReport
+        The certificate; with more than two classes, that of the worst pair.
+    model_ : Model
+        The decision function, which can be saved without pickle.
+    """
+
+    C: float = 1.0
+    slack: str = "l1"
+
+    def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
+        if np.array_equal(self.C, np.inf):  # no slack is left for a loss or a weight to price
+            self._warn_unused({"slack"}, "C=inf")
+            return formulations.HardMargin(X, y, kernel=settings["kernel"])
+        return formulations.SoftMargin(X, y, C=self.C, slack=self.slack, **settings)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NuSVC(_Classifier):
+    """``sklearn.svm.NuSVC`` over `qpsvm.NuSVC`, with the additions that `SVC` lists but `slack`."""
+
+    nu: float = 0.5
+
+    def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
+        return formulations.NuSVC(X, y, nu=self.nu, **settings)
+
+    def _rescaled(self, pairs: OneVsOne) -> OneVsOne:
+        """LIBSVM divides by ρ, which puts the margins at f = ±1."""
+        rho = np.array([solution.variables["ρ"] for solution in pairs.solutions])
+        return replace(pairs, scales=1 / np.where(rho > 0, rho, 1.0))  # ρ ≤ 0 only if cut short

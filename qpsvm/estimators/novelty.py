@@ -1,0 +1,49 @@
+"""Novelty detection in scikit-learn's terms."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from qpsvm.estimators.base import BaseSVM, weights
+from qpsvm.formulations import OneClass, inputs
+from qpsvm.runtime.validation import Array
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class OneClassSVM(OutlierMixin, BaseSVM):
+    """``sklearn.svm.OneClassSVM`` over `OneClass`, with the additions of `SVC` but `slack`."""
+
+    nu: float = 0.5
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Solve and certify. A sample weight of 2 is a repeated row; `y` is not used."""
+        kernel, sample_weight = self._kernel(), weights(sample_weight)
+        X = self._validated(X)
+        problem = OneClass(X, nu=self.nu, kernel=kernel, sample_weight=sample_weight)
+        solution = self._solve(problem)
+        weight = inputs.weights(sample_weight, problem.n)
+        factor = self.nu * (problem.n if weight is None else weight.sum())  # LIBSVM's α ≤ 1
+        self._adopt_one(solution, factor)
+
+        # Free support vectors have f = 0, so rounding would decide whether they are outliers.
+        # Moving the boundary just past them keeps the promise of at most a share ν of outliers.
+        error = solution.slack[solution.free].max(initial=0) if solution.kkt.ok else 0.0
+        self.intercept_ += factor * (error + 1e-11 * solution.point.output_unit)
+        self.model_ = replace(self.model_, b=self.intercept_.item())
+        self.offset_ = -self.intercept_
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Positive inside the data, negative outside."""
+        X = self._points(X)
+        return self.model_.decision_function(X)
+
+    def score_samples(self, X: Any) -> Array:
+        """The decision function before `offset_` is subtracted."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Any) -> Array:
+        """+1 for inliers and −1 for outliers."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)

@@ -1,0 +1,223 @@
+"""New kernels from old. Each rule here keeps a kernel positive semidefinite."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.errors import InputError
+from qpsvm.kernels.base import Kernel
+from qpsvm.kernels.combined import PowerGram, ProductGram, weighted_sum
+from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.supplied import Precomputed, as_kernel
+from qpsvm.runtime.rational import fractions
+from qpsvm.runtime.validation import Array, Matrix, integer, matrix, number
+
+GRAM_MATRICES = "Gram matrices"
+
+
+def domain(kernel: Kernel) -> str:
+    """What X holds for `kernel`: vectors, strings or, if precomputed, no points at all."""
+    return GRAM_MATRICES if isinstance(kernel, Precomputed) else kernel.domain
+
+
+@dataclass(frozen=True, repr=False)
+class _Combination(Kernel):
+    """Several kernels on the same points."""
+
+    parts: tuple[Kernel, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", tuple(map(as_kernel, self.parts)))
+        domains = sorted({domain(part) for part in self.parts})
+        if GRAM_MATRICES in domains:
+            raise InputError("a precomputed kernel has no points to share with another kernel; "
+                             "add or multiply the Gram matrices themselves")  # fmt: skip
+        if len(domains) != 1:
+            raise InputError(f"{type(self).__name__} needs kernels on one kind of point, "
+                             f"not on {' and '.join(domains) or 'none'}")  # fmt: skip
+
+    @classmethod
+    def of(cls, *kernels: Any) -> Self:
+        """The combination, kept flat so that a long sum is not a deep one."""
+        return cls(tuple(p for k in kernels for p in (k.parts if isinstance(k, cls) else [k])))
+
+    @property
+    def domain(self) -> str:
+        return self.parts[0].domain
+
+    @property
+    def psd(self) -> bool:
+        return all(part.psd for part in self.parts)
+
+    def check(self, X: Any, name: str = "X") -> Matrix:
+        for part in self.parts:
+            X = part.check(X, name)
+        return X
+
+    def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
+        return replace(self, parts=tuple(part.fit(X, weights) for part in self.parts))
+
+
+class Sum(_Combination):
+    """``k1 + k2``: K₁ + K₂, whose feature map is (Φ₁, Φ₂)."""
+
+    @property
+    def strictly_positive(self) -> bool:
+        return self.psd and any(part.strictly_positive for part in self.parts)
+
+    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+        grams = [part.gram(X, Z) for part in self.parts]
+        return weighted_sum(grams, [1.0] * len(grams), square=Z is None)
+
+    def rational(self, X: Matrix) -> Array:
+        return np.sum([part.rational(X) for part in self.parts], axis=0)
+
+    def __repr__(self) -> str:
+        return " + ".join(map(repr, self.parts))
+
+
+class Product(_Combination):
+    """``k1 * k2``: K₁K₂ entry by entry, whose feature map is Φ₁ ⊗ Φ₂ (Schur's theorem)."""
+
+    @property
+    def strictly_positive(self) -> bool:
+        return all(part.strictly_positive for part in self.parts)
+
+    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+        return ProductGram([part.gram(X, Z) for part in self.parts])
+
+    def rational(self, X: Matrix) -> Array:
+        return math.prod(part.rational(X) for part in self.parts)  # type: ignore[return-value]
+
+    def __repr__(self) -> str:
+        return " * ".join(map(_operand, self.parts))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Derived(Kernel):
+    """A kernel made from one other kernel, whose points it takes."""
+
+    kernel: Kernel
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kernel", as_kernel(self.kernel))
+
+    @property
+    def domain(self) -> str:
+        return domain(self.kernel)
+
+    @property
+    def psd(self) -> bool:
+        return self.kernel.psd
+
+    def check(self, X: Any, name: str = "X") -> Matrix:
+        return self.kernel.check(X, name)
+
+    def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
+        return replace(self, kernel=self.kernel.fit(X, weights))
+
+    def landmarks(self, X: Matrix, rows: Array) -> Matrix:
+        return self.kernel.landmarks(X, rows)
+
+    def subset(self, X: Matrix, rows: Array, training: Array) -> Matrix:
+        return self.kernel.subset(X, rows, training)
+
+
+@dataclass(frozen=True, repr=False)
+class Scaled(Derived):
+    """``c * k``: cK for c ≥ 0, whose feature map is √c·Φ."""
+
+    factor: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "factor", number("a kernel's factor", self.factor, closed=True))
+
+    @property
+    def strictly_positive(self) -> bool:
+        return self.factor > 0 and self.kernel.strictly_positive
+
+    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+        return weighted_sum([self.kernel.gram(X, Z)], [self.factor], square=Z is None)
+
+    def rational(self, X: Matrix) -> Array:
+        return self.kernel.rational(X) * fractions(self.factor)
+
+    def __repr__(self) -> str:
+        return f"{self.factor!r} * {_operand(self.kernel)}"
+
+
+@dataclass(frozen=True, repr=False)
+class Power(Derived):
+    """``k ** q``: the product of q copies of K. A fractional power need not be a kernel."""
+
+    exponent: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "exponent", integer("a kernel's exponent", self.exponent))
+
+    @property
+    def strictly_positive(self) -> bool:
+        return self.kernel.strictly_positive
+
+    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+        return PowerGram(self.kernel.gram(X, Z), self.exponent)
+
+    def rational(self, X: Matrix) -> Array:
+        return self.kernel.rational(X) ** self.exponent
+
+    def __repr__(self) -> str:
+        return f"{_operand(self.kernel)} ** {self.exponent}"
+
+
+@dataclass(frozen=True, repr=False)
+class Columns(Derived):
+    """``k.on(columns)``: K(x[columns], z[columns]).
+
+    On disjoint columns, a sum of these is a direct sum and a product is a tensor product.
+    """
+
+    columns: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.domain != "vectors":
+            raise InputError(f"{self.kernel} takes {self.domain}, which have no columns to choose")
+        columns = np.atleast_1d(self.columns)
+        columns = np.flatnonzero(columns) if columns.dtype == bool else columns
+        if len(columns) == 0:
+            raise InputError(f"{self.kernel} needs at least one column")
+        chosen = tuple(integer("a column", column, low=0) for column in columns.tolist())
+        object.__setattr__(self, "columns", chosen)
+
+    def check(self, X: Any, name: str = "X") -> Matrix:
+        X = matrix(name, X)
+        if max(self.columns) >= X.shape[1]:
+            raise InputError(f"the kernel uses column {max(self.columns)}, but {name} has only "
+                             f"columns 0 to {X.shape[1] - 1}")  # fmt: skip
+        self.kernel.check(self._take(X), f"{name}[:, {list(self.columns)}]")
+        return X
+
+    def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
+        return super().fit(self._take(X), weights)
+
+    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+        return self.kernel.gram(self._take(X), None if Z is None else self._take(Z))
+
+    def rational(self, X: Matrix) -> Array:
+        return self.kernel.rational(self._take(X))
+
+    def _take(self, X: Matrix) -> Matrix:
+        columns = list(self.columns)
+        return X[:, columns].sorted_indices() if sp.issparse(X) else X.take(columns, axis=1)
+
+    def __repr__(self) -> str:
+        return f"{_operand(self.kernel)}.on({list(self.columns)})"
+
+
+def _operand(kernel: Kernel) -> str:
+    return f"({kernel})" if isinstance(kernel, _Combination | Scaled | Power) else repr(kernel)

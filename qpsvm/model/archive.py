@@ -1,0 +1,111 @@
+"""The model file: an uncompressed zip of ``model.json`` and ``.npy`` arrays."""
+
+import io
+import json
+import math
+import os
+import secrets
+import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from qpsvm.errors import InputError
+from qpsvm.runtime.validation import Array
+
+FORMAT, VERSION, HEADER = "qpsvm-model", 1, "model.json"
+# What zipfile, json, NumPy and the constructors raise on bytes that are not what they should be.
+DAMAGE = (zipfile.BadZipFile, ValueError, TypeError, LookupError, AttributeError, ArithmeticError,
+          EOFError, OSError, RuntimeError)  # fmt: skip
+
+
+def write(path: str | os.PathLike[str], content: Any, arrays: dict[str, Array]) -> None:
+    """Write the file whole or not at all. The same model always gives the same bytes."""
+    header = json.dumps({"format": FORMAT, "version": VERSION, "model": content}, indent=1)
+    with _replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(HEADER), header)
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                npy.write_array(member, array, version=(1, 0), allow_pickle=False)
+
+
+def read(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array]]:
+    """What `write` was given."""
+    try:
+        file = open(path, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    with file:
+        # The first member's name is at a fixed place, so even a truncated file shows what it is.
+        start, size = file.read(30 + len(HEADER)), os.fstat(file.fileno()).st_size
+        if not (start.startswith(b"PK\x03\x04") and HEADER.encode().startswith(start[30:])):
+            raise InputError(f"{path} is {'not a qpsvm model file' if size else 'empty'}")
+        with reporting_damage(path):
+            archive = zipfile.ZipFile(file)
+            _check_members(archive, size)
+            header = json.loads(archive.read(HEADER))
+        if not isinstance(header, dict) or header.get("format") != FORMAT:
+            raise InputError(f"{path} is not a qpsvm model file")
+        if (version := header.get("version")) != VERSION:
+            raise InputError(f"{path} has format version {version!r}, but this qpsvm reads only "
+                             f"version {VERSION}; a newer file needs a newer qpsvm")  # fmt: skip
+        with reporting_damage(path):
+            members = [info for info in archive.infolist() if info.filename != HEADER]
+            return header["model"], {info.filename: _array(archive, info) for info in members}
+
+
+@contextmanager
+def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn any failure to make sense of the file into one error that names it."""
+    try:
+        yield
+    except DAMAGE as error:
+        reason = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is truncated or corrupt: {reason}") from error
+
+
+def _check_members(archive: zipfile.ZipFile, size: int) -> None:
+    """Make sure that reading the members takes no more memory than the file's own size."""
+    if any(info.compress_type != zipfile.ZIP_STORED for info in archive.infolist()):
+        raise ValueError("it has compressed members")
+    if sum(max(info.file_size, info.compress_size) for info in archive.infolist()) > size:
+        raise ValueError(f"its members declare more than the {size:,} bytes that it has")
+
+
+def _array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Array:
+    data = archive.read(info)  # all of it, so that its checksum is tested before it is parsed
+    stream = io.BytesIO(data)
+    npy.read_magic(stream)
+    shape, _, dtype = npy.read_array_header_1_0(stream)
+    declared, held = math.prod(shape) * max(dtype.itemsize, 1), len(data) - stream.tell()
+    if declared != held and not dtype.hasobject:
+        raise ValueError(f"{info.filename} declares {declared:,} bytes but holds {held:,}")
+    stream.seek(0)
+    return npy.read_array(stream, allow_pickle=False)
+
+
+@contextmanager
+def _replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A new file that takes the place of `path` only once it is complete and on the disk."""
+    target = Path(os.path.realpath(path))  # write through a link, as `open` would
+    if target.exists() and not target.is_file():
+        raise InputError(f"cannot write {path}: it is not a regular file")
+    draft = target.with_name(f".qpsvm-{secrets.token_hex(8)}")
+    try:
+        with open(draft, "xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,93 @@
+"""The fields of a model as JSON values and named arrays, and back."""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm import kernels
+from qpsvm.errors import InputError
+from qpsvm.runtime.validation import Array
+
+# The only classes that a file can name. These names and their fields are part of the format.
+KERNELS = ("Cauchy", "Clipped", "Columns", "Epanechnikov", "Histogram", "Laplacian", "Linear",
+           "Polynomial", "PolynomialMap", "Power", "Precomputed", "Product", "RBF", "Scaled",
+           "Sigmoid", "Spectrum", "Sum", "Uniform")  # fmt: skip
+SCALARS = (type(None), bool, int, float, str)
+CSR = ("data", "indices", "indptr")
+
+
+def encode(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The model's fields as JSON values, and the arrays that those refer to by name."""
+    arrays: dict[str, Array] = {}
+
+    def encoded(value: Any, name: str) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, SCALARS):
+            return value
+        if isinstance(value, tuple | list):
+            return [encoded(item, f"{name}.{at}") for at, item in enumerate(value)]
+        if isinstance(value, np.ndarray) and value.dtype.hasobject:
+            return {"objects": encoded(value.tolist(), name)}
+        if isinstance(value, np.ndarray):
+            arrays[f"{name}.npy"] = value
+            return {"array": f"{name}.npy"}
+        if sp.issparse(value):
+            return {"csr": attributes(value.tocsr(), (*CSR, "shape"), f"{name}.")}
+        if isinstance(value, kernels.Kernel):
+            kind = type(value).__name__
+            if kind not in KERNELS or type(value) is not getattr(kernels, kind):
+                raise InputError(f"a {kind} kernel cannot be saved, since it is Python code; use "
+                                 "a built-in kernel, or Precomputed()")  # fmt: skip
+            return {"kernel": kind, "fields": attributes(value, _names(value), f"{name}.")}
+        raise InputError(f"the model's {name} is a {type(value).__name__}, which cannot be saved; "
+                         "use text or numbers")  # fmt: skip
+
+    def attributes(owner: Any, names: Any, prefix: str) -> dict[str, Any]:
+        return {name: encoded(getattr(owner, name), prefix + name) for name in names}
+
+    content = attributes(model, [name for name in _names(model) if name != "metadata"], "")
+    return content | {"metadata": _plain(model.metadata)}, arrays
+
+
+def decode(content: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
+    """The arguments of `Model`, from what `encode` returned."""
+
+    def decoded(value: Any) -> Any:
+        match value:
+            case list():
+                return tuple(map(decoded, value))
+            case {"objects": items}:
+                return np.array(items, dtype=object)
+            case {"array": name}:
+                return arrays[name]
+            case {"csr": parts}:
+                matrix = sp.csr_matrix(tuple(decoded(parts[p]) for p in CSR), tuple(parts["shape"]))
+                matrix.check_format()
+                return matrix
+            case {"kernel": kind, "fields": given} if kind in KERNELS:
+                return getattr(kernels, kind)(**{name: decoded(given[name]) for name in given})
+            case dict():
+                raise ValueError(f"this qpsvm does not know {value.get('kernel', [*value])!r}")
+        return value
+
+    return {name: value if name == "metadata" else decoded(value) for name, value in content.items()}
+
+
+def _names(instance: Any) -> list[str]:
+    return [field.name for field in fields(instance)]
+
+
+def _plain(metadata: dict[str, Any]) -> dict[str, Any]:
+    def from_numpy(value: Any) -> Any:
+        if not isinstance(value, np.ndarray | np.generic):
+            raise TypeError(f"it holds a {type(value).__name__}")
+        return value.tolist()
+
+    try:
+        return json.loads(json.dumps(metadata, default=from_numpy, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the model's metadata must be JSON: {error}") from None

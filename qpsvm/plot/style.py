@@ -1,0 +1,82 @@
+"""Colours, marks and labels that every picture shares."""
+
+import re
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from qpsvm.errors import InputError
+from qpsvm.plot.view import View
+from qpsvm.runtime.validation import Array
+
+# Okabe and Ito's colour-blind safe palette. Shape or dash repeats whatever a colour says.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+BLUE, RED, GREEN = COLOURS[:3]
+INK, GREY = "#1A1A1A", "#737373"
+DASHES = ("-", "--", "-.", ":")
+
+
+def axes(ax: Axes | None) -> Axes:
+    """`ax`, or the axes of a new figure."""
+    if ax is None:
+        import matplotlib.pyplot as plt  # a caller with its own Figure never needs pyplot
+
+        return plt.subplots(figsize=(7.5, 4.5), layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
+    return ax
+
+
+def series(number: int) -> dict[str, Any]:
+    """The colour and dash of the `number`th curve."""
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number % len(DASHES)]}
+
+
+def literal(text: Any) -> str:
+    """A user's text, kept from being read as mathtext."""
+    return str(text).replace("$", r"\$")
+
+
+def entry(text: Any) -> str:
+    """A user's text for a legend, which would skip it if it began with an underscore."""
+    return re.sub("^_", " _", literal(text))
+
+
+def finish(ax: Axes, xlabel: str, ylabel: str, title: str, legend: bool = True) -> Axes:
+    """Label the axes, and put the legend beside them if the figure will make room for it."""
+    ax.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
+    ax.set_title(literal(title), fontsize="medium")
+    if legend and ax.figure.get_layout_engine():  # type: ignore[union-attr]
+        ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, borderaxespad=0)
+    elif legend:
+        ax.legend(fontsize="small")
+    return ax
+
+
+def samples(ax: Axes, view: View, x: Array, y: Array) -> None:
+    """Draw the samples by class, with rings on free support vectors and squares on bounded ones."""
+    crowding = float(np.clip(100 / len(view.live), 0.06, 1))
+
+    def draw(rows: Array, label: str, size: float, **look: Any) -> None:
+        if len(rows):
+            ax.scatter(x[rows], y[rows], size * crowding, label=label, rasterized=len(rows) > 5000,
+                       zorder=3, **look)  # fmt: skip
+
+    for (label, rows), colour, marker in zip(view.groups.items(), COLOURS, "o^", strict=False):
+        draw(rows, label if view.task != "classification" else f"class {literal(label)}", 28,
+             color=colour, marker=marker, linewidths=0)  # fmt: skip
+    solution, thin = view.solution, crowding**0.4
+    if view.has_sparsity:
+        draw(solution.free, f"free SV ({len(solution.free):,})", 140, facecolors="none",
+             edgecolors=INK, linewidths=1.4 * thin)  # fmt: skip
+        draw(solution.bounded, f"bounded SV ({len(solution.bounded):,})", 95, marker="s",
+             facecolors="none", edgecolors=GREY, linewidths=0.9 * thin)  # fmt: skip
+
+
+def slacks(ax: Axes, starts: Array, ends: Array) -> None:
+    """Join each of the points `starts` to its point in `ends`."""
+    if len(starts):
+        gaps = np.full_like(starts, np.nan)
+        x, y = np.stack([starts, ends, gaps], axis=1).reshape(-1, 2).T
+        ax.plot(x, y, color=GREEN, linewidth=1.2 if len(starts) < 60 else 0.5, label="slack ξ")

@@ -1,0 +1,139 @@
+"""Read what a picture needs off a solution's rows, so that a user's own variant draws too."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+
+from qpsvm.errors import InputError
+from qpsvm.kernels import Precomputed
+from qpsvm.runtime.validation import Array, dense
+from qpsvm.solving import Solution
+
+
+class View:
+    """A solution in the terms of its decision function f.
+
+    Attributes
+    ----------
+    task : {"classification", "novelty", "regression"}
+    live : ndarray of int
+        The samples that count. A weight of 0 removes a sample from the picture too.
+    f : ndarray
+        Each sample's decision value.
+    y : ndarray
+        Each sample's side, ±1, or its regression target.
+    slope : ndarray
+        For each row, the rise in f that removes one unit of its shortfall ξ.
+    level : ndarray
+        For each row, the f at which ξ = 0: ±1 or ±ρ for a margin, y ∓ ε for a tube.
+    """
+
+    def __init__(self, solution: Solution) -> None:
+        if not isinstance(solution, Solution):
+            raise InputError(f"a picture needs the Solution that solve returns, "
+                             f"not {type(solution).__name__}")  # fmt: skip
+        self.solution = solution
+        self.formulation = d = solution.formulation
+        point = solution.point
+        self.rows = d.live[d.sign[d.live] != 0]
+        self.live = np.unique(d.index[self.rows])
+        self.f = point.outputs + d.offset @ point.u
+        self.slope = 1 / np.where(d.sign == 0, 1, d.sign)
+        if d.sphere:
+            self.f, self.slope = 2 * self.f - d.gram.diagonal, 2 * self.slope
+        self.level = self.f[d.index] + self.slope * point.xi
+        if d.classes is None:
+            self.task, self.y = "regression", self._mean(self.level) if d.y is None else d.y
+        else:
+            self.y = np.where(self._mean(d.sign) < 0, -1.0, 1.0)
+            self.task = "classification" if self.y.min() < 0 else "novelty"
+
+    @property
+    def groups(self) -> dict[str, Array]:
+        """The live samples of each class by its label, or all of them together."""
+        if self.task != "classification" or self.formulation.classes is None:
+            return {"sample": self.live}
+        return {str(label): self.live[self.y[self.live] == side]
+                for label, side in zip(self.formulation.classes, (-1, 1), strict=True)}  # fmt: skip
+
+    @cached_property
+    def points(self) -> Array | None:
+        """The samples as coordinates, if they have one or two."""
+        X = self.formulation.X
+        drawable = X.ndim == 2 and X.shape[1] <= 2
+        return (
+            dense(X) if drawable and not isinstance(self.formulation.kernel, Precomputed) else None
+        )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What to call the coordinates."""
+        d = self.formulation
+        return d.feature_names or (("x",) if d.X.shape[1] == 1 else ("x₁", "x₂"))
+
+    @property
+    def has_sparsity(self) -> bool:
+        """Whether being a support vector says anything. In least squares every sample is one."""
+        return bool(np.isfinite([self.formulation.lower, self.formulation.upper]).any())
+
+    @property
+    def edges(self) -> list[float]:
+        """The values of f on the margins, or of f − y on the edges of the tube, other than 0.
+
+        A side whose rows each have their own level has no edge to draw.
+        """
+        d, rows = self.formulation, self.rows
+        levels = self.level[rows] - (self.y[d.index[rows]] if self.task == "regression" else 0)
+        sides = [levels[side] for side in (d.sign[rows] < 0, d.sign[rows] > 0) if side.any()]
+        return sorted(float(side.mean()) for side in sides
+                      if np.ptp(side) <= self.noise < abs(side.mean()))  # fmt: skip
+
+    @property
+    def violated(self) -> Array:
+        """The rows that pay for a slack."""
+        d, point = self.formulation, self.solution.point
+        paying = np.isin(d.index, self.solution.support) & (point.alpha * point.xi > 0)
+        return np.flatnonzero(paying & (np.abs(point.xi) > self.noise))
+
+    @property
+    def title(self) -> str:
+        """The formulation and its kernel, and a warning if the answer is not proved optimal."""
+        d, status = self.formulation, self.solution.status
+        title = f"{type(d).__name__}, {short(d.kernel)}"
+        return title if status == "optimal" else f"{title} (not certified: {status})"
+
+    @property
+    def noise(self) -> float:
+        """The difference in f that is too small to draw."""
+        point = self.solution.point
+        return float(1e-6 * point.output_unit + 8 * point.noise.max())
+
+    def grid(self, size: int) -> list[Array]:
+        """For each coordinate, `size` values that cover the samples and a little more."""
+        X = dense(self.formulation.X[self.live])
+        grids = [padded(column, size) for column in X.T]
+        try:
+            self.solution.model.decision_function([[grid[0] for grid in grids]])
+        except InputError:  # a kernel such as Histogram takes no negative coordinates
+            return [np.linspace(max(grid[0], min(low, 0)), grid[-1], size)
+                    for grid, low in zip(grids, X.min(axis=0), strict=True)]  # fmt: skip
+        return grids
+
+    def _mean(self, values: Array) -> Array:
+        """The mean of a per-row quantity over each sample's rows."""
+        samples, n = self.formulation.index[self.rows], self.formulation.n
+        return np.bincount(samples, values[self.rows], n) / np.bincount(samples, None, n).clip(1)
+
+
+def padded(values: Array, size: int) -> Array:
+    """`size` even steps from just below the least of `values` to just above the greatest."""
+    low, high = values.min(), values.max()
+    room = 0.08 * (high - low if high - low > 1e-12 * abs(high) else abs(high) or 1.0)
+    return np.linspace(low - room, high + room, size)
+
+
+def short(value: object) -> str:
+    """The text of a kernel or a parameter, with three digits to a number, cut to fit a label."""
+    text = re.sub(r"\d+\.\d+(e[+-]?\d+)?", lambda match: f"{float(match[0]):.3g}", str(value))
+    return text if len(text) <= 48 else text[:47] + "…"

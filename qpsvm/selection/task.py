@@ -1,0 +1,152 @@
+"""A formulation and its data, before the parameters are chosen."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from qpsvm.errors import InputError
+from qpsvm.formulations import Formulation, inputs
+from qpsvm.kernels import Kernel, Precomputed
+from qpsvm.kernels.supplied import as_kernel
+from qpsvm.model.pairs import votes
+from qpsvm.runtime.validation import Array, Matrix, number, vector
+
+Parameters = Mapping[str, Any]
+CACHE_MB = 800.0
+LIMITS = ("max_iter", "time_limit")
+WEIGHTS = ("sample_weight", "class_weight")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What all fits have in common.
+
+    Attributes
+    ----------
+    classes, codes : ndarray
+        The labels in order, and each sample's position among them. Both are empty for regression.
+    settings, solver : mapping
+        The fixed arguments of the formulation, and those of `solve`.
+    budget : float
+        The bytes that the values of one kernel may take.
+    """
+
+    formulation: Callable[..., Formulation]
+    X: Matrix
+    y: Array
+    weight: Array | None
+    classes: Array
+    codes: Array
+    settings: Parameters
+    solver: Parameters
+    budget: float
+
+    @classmethod
+    def of(cls, formulation: Any, X: Any, y: Any, settings: Parameters, cells: Sequence[Parameters],
+           backend: Any, tol: float, cache_mb: float) -> "Task":  # fmt: skip
+        """Check the arguments once, so that a mistake is one error and not one for each fit."""
+        kernel, classifies = _probe(formulation, [{**settings, **cell} for cell in cells])
+        X = kernel.check(X)
+        n = X.shape[0]
+        if isinstance(kernel, Precomputed):
+            kernel.gram(X)  # raises unless X is square
+        classes, codes = inputs.encode(y, n) if classifies else (np.empty(0), np.empty(0, int))
+        if len(classes) == 1:
+            raise InputError(f"y has only one class, {classes[0].item()!r}; two are needed")
+        settings = dict(settings)
+        weight = inputs.weights(settings.pop("sample_weight", None), n)
+        solver = {"backend": backend, "tol": number("tol", tol)}
+        solver |= {name: settings.pop(name) for name in LIMITS if name in settings}
+        budget = number("cache_mb", cache_mb, closed=True) * 2**20
+        y = classes[codes] if classifies else vector("y", y, n)
+        return cls(formulation, X, y, weight, classes, codes, settings, solver, budget)
+
+    @property
+    def n(self) -> int:
+        return len(self.y)
+
+    @property
+    def classifies(self) -> bool:
+        return len(self.classes) > 0
+
+    @property
+    def piece_size(self) -> int:
+        """The typical number of samples in one problem: all, or those of two classes."""
+        return 2 * self.n // max(len(self.classes), 2)
+
+    @property
+    def error_name(self) -> str:
+        return "error rate" if self.classifies else "mean squared error"
+
+    def weights(self, samples: Array) -> Array | None:
+        """The weights of `samples`, if any were given."""
+        return None if self.weight is None else self.weight[samples]
+
+    def at(self, cell: Parameters) -> tuple[Kernel, dict[str, Any]]:
+        """The kernel, and the formulation's other arguments, at one cell of a grid."""
+        return _split({**self.settings, **cell})
+
+    def predict(self, values: Array) -> Array:
+        """Labels or targets, from decision values with a column for each pair of classes."""
+        if not self.classifies:
+            return values[:, 0]
+        return self.classes[votes(values, len(self.classes)).argmax(axis=1)]
+
+    def error(self, y: Array, predicted: Array, weight: Array | None) -> float:
+        """The share of wrong labels, or for regression the mean squared error."""
+        losses = predicted != y if self.classifies else (predicted - y) ** 2
+        return float(np.average(losses, weights=weight))
+
+
+def listed(name: str, values: Any) -> list[Any]:
+    """The values to try for one parameter."""
+    values = values.tolist() if isinstance(values, np.ndarray) else values
+    if isinstance(values, str) or not isinstance(values, Sequence) or len(values) == 0:
+        raise InputError(f"{name} must be a list of one or more values to try, not {values!r}")
+    return list(values)
+
+
+def _split(arguments: dict[str, Any]) -> tuple[Kernel, dict[str, Any]]:
+    """Take the kernel out of `arguments`, with those that name its fields, such as gamma."""
+    kernel = as_kernel(arguments.pop("kernel", None))
+    known = [item.name for item in fields(kernel)] if is_dataclass(kernel) else []
+    if own := {name: arguments.pop(name) for name in known if name in arguments}:
+        kernel = replace(kernel, **own)  # type: ignore[type-var]
+    return kernel, arguments
+
+
+def _probe(formulation: Any, cells: list[dict[str, Any]]) -> tuple[Kernel, bool]:
+    """The kernel of the first valid cell, and whether the formulation predicts labels.
+
+    Only an instance can say so, and the folds depend on it. So it is declared on two points.
+    """
+    if not callable(formulation):
+        raise InputError("formulation must be a class such as SoftMargin, followed by X and y, "
+                         f"not {formulation!r}")  # fmt: skip
+    errors = []
+    for cell in cells:
+        try:
+            kernel, arguments = _split({k: v for k, v in cell.items() if k not in LIMITS})
+            _require_arguments(formulation, kernel, arguments)
+            arguments = {k: v for k, v in arguments.items() if k not in WEIGHTS}
+            probe = formulation(np.eye(2), np.array([-1, 1]), kernel=None, **arguments)
+            return kernel, probe.classes is not None
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _require_arguments(formulation: Any, kernel: Kernel, arguments: Parameters) -> None:
+    name, takes = getattr(formulation, "__name__", "the formulation"), signature(formulation)
+    try:
+        takes.bind_partial("X", "y")
+    except TypeError:
+        raise InputError(f"{name} takes no y, so its predictions cannot be scored") from None
+    try:
+        takes.bind("X", "y", kernel=kernel, **arguments)
+    except TypeError as error:
+        raise InputError(f"the parameters do not suit {name} or its kernel {kernel}: "
+                         f"{error}") from None  # fmt: skip
