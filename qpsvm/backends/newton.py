@@ -48,7 +48,7 @@ def step(qp: BoxQP, rows: Array, alpha: Array, residual: Array, missing: Array) 
             if not reach[j] < 1:
                 break
             if j not in inverse:  # solve for the likely next ones too, at matrix speed
-                likely = [k for k in np.argsort(reach)[:128].tolist()
+                likely = [k for k in np.argsort(reach, kind="stable")[:128].tolist()
                           if k == j or reach[k] < 1 and k not in inverse]  # fmt: skip
                 units = np.zeros((len(rows), len(likely)), order="F")
                 units[likely, range(len(likely))] = 1.0

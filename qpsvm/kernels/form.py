@@ -17,7 +17,7 @@ class Profile(IntEnum):
     """The function applied to the sum."""
 
     POWER = 0
-    EXP = 1
+    EXP2 = 1
     TANH = 2
     RECIPROCAL = 3
     STEP = 4

@@ -41,7 +41,7 @@ class VectorKernel(Kernel):
 
     def rational(self, X: Matrix) -> Array:
         form = self.form
-        if form.profile in (Profile.EXP, Profile.TANH):
+        if form.profile in (Profile.EXP2, Profile.TANH):
             return super().rational(X)
         points = fractions(X)
         term = {
@@ -125,7 +125,7 @@ class RBF(_WithGamma):
 
     @property
     def form(self) -> Form:
-        return Form(Term.SQUARED_DIFFERENCE, Profile.EXP, -float(self.gamma))
+        return Form(Term.SQUARED_DIFFERENCE, Profile.EXP2, -float(self.gamma) / np.log(2))
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class Laplacian(_WithGamma):
 
     @property
     def form(self) -> Form:
-        return Form(Term.ABSOLUTE_DIFFERENCE, Profile.EXP, -float(self.gamma))
+        return Form(Term.ABSOLUTE_DIFFERENCE, Profile.EXP2, -float(self.gamma) / np.log(2))
 
 
 @dataclass(frozen=True)

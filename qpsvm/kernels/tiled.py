@@ -1,5 +1,6 @@
 """Lay data out for the compiled tiles, and share the tiles between threads."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -31,7 +32,7 @@ def tiled_gram(form: Form, X: Matrix, Z: Matrix = None) -> Gram:
         if form.term == Term.ABSOLUTE_DIFFERENCE:
             sizes = abs(points).sum(axis=1)
             return points.min() >= 0 and abs(form.scale) * sizes.max() <= CANCELLATION_LIMIT
-        smooth = form.profile in (Profile.EXP, Profile.RECIPROCAL)
+        smooth = form.profile in (Profile.EXP2, Profile.RECIPROCAL)
         return smooth and abs(form.scale) * squared_norms(points).max() <= CANCELLATION_LIMIT
 
     distance = form.term in (Term.SQUARED_DIFFERENCE, Term.ABSOLUTE_DIFFERENCE)
@@ -50,7 +51,7 @@ def tiled_gram(form: Form, X: Matrix, Z: Matrix = None) -> Gram:
         centred = dense(right) - centre
         if can_expand(centred):
             pair = (centred, None) if Z is None else (dense(X) - centre, centred)
-            return TiledGram(form, *pair, expand=True)
+            return TiledGram(form, pair[0], pair[1], expand=True)
     return laid_out(dense, expand=False)
 
 
@@ -73,60 +74,70 @@ class TiledGram(Gram):
             sizes = _self_sums(term, points) if expand else np.zeros(points.shape[0])
             return form.scale * sizes + form.offset / 2
 
-        self._shifts = shifts(X)
-        self._z_shifts = self._shifts if Z is None else shifts(Z)
         self._code = (int(term), int(form.profile), form.degree, float(scale))
-        points, sparse = (_NO_DENSE, _csr_arrays(X)) if sp.issparse(X) else (X, _NO_SPARSE)
-        self._left = (tiles.read_only(points), sparse)
+        self._left = _operand(X, shifts(X))
+        self._right = self._left if Z is None else _operand(Z, shifts(Z))
         self._inverted = sp.issparse(X) and (X.shape[1] > 2000 or _density(self._Z) < 0.01)
-        self.cost = 0.5 + 0.04 * (X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1])
-
-    def block(self, rows: Array, columns: Array) -> Array:
-        return self._sweep(rows, columns, _NO_DENSE, np.empty((len(rows), len(columns))))
+        terms = X.nnz / X.shape[0] * (_density(X) * 50 if self._inverted else 2) if sp.issparse(X) else X.shape[1]
+        self.cost = 0.5 + terms * (0.02 if term == Term.PRODUCT else 0.06)
 
     def fill(self, rows: Array, columns: Array, out: Array) -> None:
-        self._sweep(rows, columns, _NO_DENSE, out)
+        if len(rows) > len(columns):
+            for_slices(lambda part: self._sweep(rows[part], columns, _NO_DENSE, out[part], 0),
+                       len(rows), self._share(len(rows), len(columns)))  # fmt: skip
+        else:
+            for_slices(lambda part: self._sweep(rows, columns[part], _NO_DENSE, out, part.start),
+                       len(columns), self._share(len(columns), len(rows)))  # fmt: skip
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        out = np.empty((len(rows), len(columns)))
+        self.fill(rows, columns, out)
+        return out
 
     def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
-        vectors = np.atleast_2d(coef.T)
-        out = self._sweep(rows, columns, vectors, np.zeros((len(rows), len(vectors))))
+        vectors = np.array(coef.T, order="C", ndmin=2)
+        out = np.zeros((len(rows), len(vectors)))
+        for_slices(lambda part: self._sweep(rows[part], columns, vectors, out[part], 0),
+                   len(rows), self._share(len(rows), len(columns)))  # fmt: skip
         return out.reshape(len(rows), *coef.shape[1:])
 
     @cached_property
     def diagonal(self) -> Array:
         form, sums = self._form, _self_sums(self._form.term, self._X)
-        tiles.apply_profile(sums, int(form.profile), form.degree, float(form.scale),
-                            float(form.offset), np.zeros(len(sums)))  # fmt: skip
+        code = (*self._code[:3], float(form.scale))
+        tiles.apply_profile(sums, code, float(form.offset), np.zeros(len(sums)))
         return sums
 
     @cached_property
     def twins(self) -> Array:
         return first_copies(self._X)
 
-    def _sweep(self, rows: Array, columns: Array, coef: Array, out: Array) -> Array:
-        rows = np.ascontiguousarray(rows)
-        width = 16 * PANEL if self._inverted else PANEL
-        # Columns go in batches, which bounds the memory and the wait for Ctrl-C.
-        for first in range(0, len(columns), 16 * PANEL):
-            batch = range(first, min(first + 16 * PANEL, len(columns)), width)
-            panels = [(*self._panel(columns[at : at + width]), coef[:, at : at + width].copy(), at)
-                      for at in batch]  # fmt: skip
+    def _share(self, size: int, other: int) -> int:
+        """The points a task: enough to repay a thread and a panel, but soon open to Ctrl-C."""
+        nanoseconds = self.cost * max(other, 1)
+        least = max(1.2e5 / nanoseconds, min(size / 2, 1024), min(size / 8, 1e7 / nanoseconds))
+        return 32 * math.ceil(min(least, 2e8 / nanoseconds) / 32)
 
-            def task(part: slice, panels: list[Any] = panels) -> None:
-                for *panel, at in panels:
-                    tiles.sweep(self._code, *self._left, self._shifts, rows[part], *panel,
-                                out[part], at)  # fmt: skip
-
-            nanoseconds = self.cost * min(width, len(columns))
-            step = max(1e5 / nanoseconds, min(len(rows) / 8, 2e6 / nanoseconds))
-            for_slices(task, len(rows), 96 * int(step // 96 + 1))
-        return out
-
-    def _panel(self, columns: Array) -> tuple[Array, Any, Array]:
-        points, shifts = self._Z[columns], self._z_shifts[columns]
+    def _sweep(self, rows: Array, columns: Array, coef: Array, out: Array, at: int) -> None:
+        if len(columns) == 0:
+            return
+        rows, columns = np.ascontiguousarray(rows), np.ascontiguousarray(columns)
+        depth, widest, inverted = self._left[0].shape[1] or self._X.shape[1], PANEL, _NO_SPARSE
         if self._inverted:
-            return _NO_DENSE, _csr_arrays(points.tocsc()), shifts
-        return np.ascontiguousarray(dense(points).T), _NO_SPARSE, shifts
+            depth, widest, inverted = 0, len(columns), _csr_arrays(self._Z[columns].tocsc())
+        elif depth > 256:
+            widest = max(32, PANEL * 256 // depth)  # a panel should fit the second-level cache
+        # Equal panels of whole vectors: a scalar remainder would cost as much as the rest.
+        width = 32 * math.ceil(len(columns) / math.ceil(len(columns) / widest) / 32)
+        tiles.sweep(self._code, self._left, self._right, rows, columns, depth, width, inverted,
+                    coef, out, at)  # fmt: skip
+
+
+def _operand(X: Matrix, shifts: Array) -> tuple[Array, Any, Array]:
+    points, sparse = (_NO_DENSE, _csr_arrays(X)) if sp.issparse(X) else (X, _NO_SPARSE)
+    if spare := -points.shape[1] % 4:  # features go four at a time, and zeros add nothing
+        points = np.hstack([points, np.zeros((len(points), spare))])
+    return tiles.read_only(points), sparse, shifts
 
 
 def _self_sums(term: Term, X: Matrix) -> Array:

@@ -1,7 +1,8 @@
 """The compiled inner loops of every built-in kernel.
 
 A kernel is K(x, z) = profile(scale · Σₖ term(xₖ, zₖ) + shift(x) + shift(z)). It is evaluated in
-tiles small enough that the sum, the profile and the product with a vector all stay in cache.
+tiles of four rows by one panel of columns, so that the sum, the profile and the product with a
+vector all stay in cache. Every innermost loop runs along the panel, and vectorises.
 """
 
 import math
@@ -13,44 +14,40 @@ from qpsvm.kernels.form import Profile, Term
 from qpsvm.runtime.jit import compiled, compiled_sum
 from qpsvm.runtime.validation import Array
 
-_TAYLOR = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+# The Taylor series of 2ʳ, two terms at a time, which halves the chain of dependent operations.
+_SERIES = tuple(
+    tuple(math.log(2) ** k / math.factorial(k) for k in (n, n + 1)) for n in range(11, 0, -2)
+)
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 
 
 @compiled
-def exp(x: float) -> float:
-    """eˣ = 2ᵏ·eʳ with |r| ≤ ½ ln 2, for x ≤ 0. Unlike the library's exp, this vectorises."""
-    shifted = x * (1 / math.log(2)) + _ROUNDER
-    k = shifted - _ROUNDER
-    r = (x - k * _LN2_HIGH) - k * _LN2_LOW
-    series = 0.0
-    for coefficient in _TAYLOR:
-        series = series * r + coefficient
-    bits = np.float64(series).view(np.int64) + (np.float64(shifted).view(np.int64) << 52)
-    return np.int64(bits).view(np.float64) if x > -700.0 else 0.0  # type: ignore[return-value]
+def exp2(x: float) -> Any:
+    """2ˣ = 2ᵏ·2ʳ with |r| ≤ ½, for x ≤ 0. Unlike the library's exp, this vectorises."""
+    shifted = x + _ROUNDER
+    r = x - (shifted - _ROUNDER)
+    odd, even = _SERIES[0]
+    for a, b in _SERIES[1:]:
+        odd, even = odd * (r * r) + a, even * (r * r) + b
+    power = np.float64(1.0 + r * (odd + r * even))
+    bits = power.view(np.int64) + (np.float64(shifted).view(np.int64) << 52)
+    # Below 2⁻⁵⁰⁰ products of kernel values would be denormal, and a hundred times slower.
+    return np.int64(bits).view(np.float64) if x > -500.0 else 0.0
 
 
 @compiled
-def apply_profile(row: Array, profile: int, degree: int, scale: float, own: float,
-                  shifts: Array) -> None:  # fmt: skip
+def apply_profile(row: Array, form: Any, own: float, shifts: Array) -> None:
     """Turn a row of sums into kernel values, in place."""
-    if profile == Profile.EXP:
+    _, profile, degree, scale = form
+    if profile == Profile.EXP2:
         for j in range(len(row)):
-            row[j] = exp(min(scale * row[j] + (own + shifts[j]), 0.0))
+            row[j] = exp2(min(scale * row[j] + (own + shifts[j]), 0.0))
         return
     for j in range(len(row)):
         row[j] = scale * row[j] + (own + shifts[j])
     if profile == Profile.POWER:
-        if degree == 2:
-            for j in range(len(row)):
-                row[j] *= row[j]
-        elif degree == 3:
-            for j in range(len(row)):
-                row[j] *= row[j] * row[j]
-        elif degree != 1:
-            for j in range(len(row)):
-                row[j] **= degree
+        if degree != 1:
+            _raise(row, degree)
     elif profile == Profile.TANH:
         for j in range(len(row)):
             row[j] = math.tanh(row[j])
@@ -63,6 +60,20 @@ def apply_profile(row: Array, profile: int, degree: int, scale: float, own: floa
     else:
         for j in range(len(row)):
             row[j] = max(row[j], 0.0)
+
+
+@compiled
+def _raise(row: Array, degree: int) -> None:
+    if degree >= 16:
+        for j in range(len(row)):
+            row[j] **= float(degree)
+        return
+    for j in range(len(row)):
+        power, square = 1.0, row[j]
+        for bit in (1, 2, 4, 8):
+            power *= square if degree & bit else 1.0
+            square *= square
+        row[j] = power
 
 
 @compiled
@@ -82,17 +93,32 @@ def _add_terms(row: Array, term: int, x: float, z: Array) -> None:
 
 
 @compiled
+def _four(x: Array, k: int) -> tuple[float, float, float, float]:
+    return x[k], x[k + 1], x[k + 2], x[k + 3]
+
+
+@compiled
+def _plus(total: float, x: Any, z: Any) -> float:
+    return total + x[0] * z[0] + x[1] * z[1] + x[2] * z[2] + x[3] * z[3]
+
+
+@compiled
 def _sum_dense(tile: Array, term: int, X: Array, rows: Array, Zt: Array) -> None:
-    if term == Term.PRODUCT:
-        points = np.empty((len(rows), X.shape[1]))
-        for i in range(len(rows)):
-            for k in range(X.shape[1]):
-                points[i, k] = X[rows[i], k]
-        np.dot(points, Zt, tile)
-        return
+    # Four rows by four features: 16 multiply-adds for 8 loads, which keeps up with BLAS.
+    blocked = X.shape[1] // 4 * 4 if term == Term.PRODUCT and len(rows) == 4 else 0
+    a, b, c, d = tile[0], tile[1], tile[2], tile[3]
+    for k in range(0, blocked, 4):
+        xa, xb = _four(X[rows[0]], k), _four(X[rows[1]], k)
+        xc, xd = _four(X[rows[2]], k), _four(X[rows[3]], k)
+        z0, z1, z2, z3 = Zt[k], Zt[k + 1], Zt[k + 2], Zt[k + 3]
+        for j in range(len(a)):
+            z = z0[j], z1[j], z2[j], z3[j]
+            a[j] = _plus(a[j], xa, z)
+            b[j] = _plus(b[j], xb, z)
+            c[j] = _plus(c[j], xc, z)
+            d[j] = _plus(d[j], xd, z)
     for i in range(len(rows)):
-        tile[i].fill(0.0)
-        for k in range(X.shape[1]):
+        for k in range(blocked, X.shape[1]):
             _add_terms(tile[i], term, X[rows[i], k], Zt[k])
 
 
@@ -100,33 +126,51 @@ def _sum_dense(tile: Array, term: int, X: Array, rows: Array, Zt: Array) -> None
 def _sum_sparse(tile: Array, term: int, X: Any, rows: Array, Zt: Array) -> None:
     values, features, starts = X
     for i in range(len(rows)):
-        row = tile[i]
-        row.fill(0.0)
-        p, stop = starts[rows[i]], starts[rows[i] + 1]
-        while term == Term.PRODUCT and p + 4 <= stop:  # four at once saves stores
-            z0, z1 = Zt[features[p]], Zt[features[p + 1]]
+        row, p, stop = tile[i], starts[rows[i]], starts[rows[i] + 1]
+        while term == Term.PRODUCT and p + 4 <= stop:
+            x, z0, z1 = _four(values, p), Zt[features[p]], Zt[features[p + 1]]
             z2, z3 = Zt[features[p + 2]], Zt[features[p + 3]]
-            x0, x1, x2, x3 = values[p], values[p + 1], values[p + 2], values[p + 3]
             for j in range(len(row)):
-                row[j] = row[j] + x0 * z0[j] + x1 * z1[j] + x2 * z2[j] + x3 * z3[j]
+                row[j] = _plus(row[j], x, (z0[j], z1[j], z2[j], z3[j]))
             p += 4
         for q in range(p, stop):
             _add_terms(row, term, values[q], Zt[features[q]])
 
 
 @compiled
-def _sum_inverted(tile: Array, term: int, X: Any, rows: Array, Zt: Any) -> None:
-    """Wide sparse data: Zt lists, for each feature, the columns in which it occurs."""
+def _sum_inverted(tile: Array, term: int, X: Any, rows: Array, inverted: Any) -> None:
     values, features, starts = X
-    z_values, z_columns, z_starts = Zt
+    z_values, z_columns, z_starts = inverted
     for i in range(len(rows)):
         row = tile[i]
-        row.fill(0.0)
         for p in range(starts[rows[i]], starts[rows[i] + 1]):
             x, k = values[p], features[p]
-            for q in range(z_starts[k], z_starts[k + 1]):
+            for q in range(np.uint64(z_starts[k]), np.uint64(z_starts[k + 1])):
                 z = z_values[q]
                 row[z_columns[q]] += x * z if term == Term.PRODUCT else min(x, z)
+
+
+@compiled
+def _transpose(Z: Any, columns: Array, Zt: Array) -> None:
+    """Write the points Z[columns] into the columns of Zt."""
+    points, (values, features, starts), _ = Z
+    if len(points) == 0 or len(columns) < Zt.shape[1]:
+        Zt.fill(0.0)
+    for j in range(0, len(columns), 8):  # eight entries fill a cache line of Zt
+        for k in range(points.shape[1]):
+            for m in range(j, min(j + 8, len(columns))):
+                Zt[k, np.uint64(m)] = points[np.uint64(columns[np.uint64(m)]), k]
+    for j in range(len(columns) if len(points) == 0 else 0):
+        for p in range(starts[columns[j]], starts[columns[j] + 1]):
+            Zt[features[p], j] = values[p]
+
+
+@compiled
+def _aligned(height: int, width: int) -> Array:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    memory = np.zeros(height * width + 8)
+    first = (8 - np.int64(memory.ctypes.data) // 8 % 8) % 8
+    return memory[first : first + height * width].reshape((height, width))
 
 
 @compiled_sum
@@ -138,35 +182,41 @@ def _inner(a: Array, b: Array) -> float:
 
 
 @compiled
-def sweep(form: Any, X: Array, X_sparse: Any, shifts: Array, rows: Array, Zt: Array,
-          Zt_sparse: Any, z_shifts: Array, coef: Array, out: Array, at: int) -> None:  # fmt: skip
-    """Evaluate K between X[rows] and one panel of columns, given transposed as Zt.
+def sweep(form: Any, X: Any, Z: Any, rows: Array, columns: Array, depth: int, width: int,
+          inverted: Any, coef: Array, out: Array, at: int) -> None:  # fmt: skip
+    """Evaluate K between X[rows] and Z[columns], `width` columns at a time.
 
+    X and Z are (dense points, CSR arrays, shifts), with one of the first two empty. A panel is
+    `depth` features deep; at depth 0 there is one panel, and `inverted` holds its CSC arrays.
     With an empty `coef` the values go to ``out[:, at:]``. Otherwise their products with the rows
-    of `coef` are added to `out`. Of a matrix's dense and sparse arguments, one is empty.
+    of `coef` are added to `out`.
     """
-    term, profile, degree, scale = form
-    width = len(z_shifts)
-    height = max(1, min(96, 2**15 // width))
-    buffer = np.empty((height, width))
-    for start in range(0, len(rows), height):
-        part = rows[start : start + height]
-        tile = buffer[: len(part)]
-        if X.size:
-            _sum_dense(tile, term, X, part, Zt)
-        elif Zt.size:
-            _sum_sparse(tile, term, X_sparse, part, Zt)
-        else:
-            _sum_inverted(tile, term, X_sparse, part, Zt_sparse)
-        for i in range(len(part)):
-            row = tile[i]
-            apply_profile(row, profile, degree, scale, shifts[part[i]], z_shifts)
-            for k in range(len(coef)):
-                out[start + i, k] += _inner(row, coef[k])
-            if len(coef) == 0:
-                target = out[start + i, at : at + width]
-                for j in range(width):
-                    target[j] = row[j]
+    points, sparse, shifts = X
+    tile, Zt, z_shifts = _aligned(4, width), _aligned(depth, width), _aligned(1, width)[0]
+    for first in range(0, len(columns), width):
+        panel = columns[first : first + width]
+        if depth:
+            _transpose(Z, panel, Zt)
+        for j in range(len(panel)):
+            z_shifts[j] = Z[2][panel[j]]
+        for start in range(0, len(rows), 4):
+            part = rows[start : start + 4]
+            tile.fill(0.0)
+            if len(points):
+                _sum_dense(tile, form[0], points, part, Zt)
+            elif depth:
+                _sum_sparse(tile, form[0], sparse, part, Zt)
+            else:
+                _sum_inverted(tile, form[0], sparse, part, inverted)
+            for i in range(len(part)):
+                apply_profile(tile[i], form, shifts[part[i]], z_shifts)
+                row = tile[i, : len(panel)]
+                for k in range(len(coef)):
+                    out[start + i, k] += _inner(row, coef[k, first:])
+                if len(coef) == 0:
+                    target = out[start + i, at + first :]
+                    for j in range(len(row)):
+                        target[j] = row[j]
 
 
 @compiled
@@ -176,7 +226,7 @@ def gather(K: Array, rows: Array, columns: Array) -> Array:
     for i in range(len(rows)):
         row = K[rows[i]]
         for j in range(len(columns)):
-            out[i, j] = row[columns[j]]
+            out[i, j] = row[np.uint64(columns[j])]
     return out
 
 
