@@ -53,7 +53,9 @@ def labels(column: pd.Series, decimal: str, place: Place, known: Sequence[str]) 
     for code, text in enumerate(texts):
         key = folded(text)
         if key in MISSING:
-            raise InputError(f"{first(code)}" + (f": {text!r} is no label" if text else " is empty"))
+            raise InputError(
+                f"{first(code)}" + (f": {text!r} is no label" if text else " is empty")
+            )
         if any(unicodedata.category(character) == "Cc" for character in text):
             raise InputError(f"{first(code)}: {text[:60]!r} has a line break or control character")
         texts[code] = spelling.get(key, text)

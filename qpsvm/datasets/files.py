@@ -68,7 +68,9 @@ def read(
         from qpsvm.datasets import table  # imports pandas, so not before it is needed
 
         ignore = [ignore] if isinstance(ignore, str | int) else ignore
-        return table.read(text, path.name, find_layout(lines, header, decimal), target, ignore, like)
+        return table.read(
+            text, path.name, find_layout(lines, header, decimal), target, ignore, like
+        )
     except (InputError, TooLargeError) as error:
         raise type(error)(f"{path}: {error}") from None
 

@@ -1,0 +1,122 @@
+"""``qpsvm check``: solve both sides on several backends, and compare."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from qpsvm import datasets
+from qpsvm.checks import CrossCheck, cross_check
+from qpsvm.cli import paths
+from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
+from qpsvm.cli.problem import problem
+from qpsvm.cli.training import Training, prepare
+from qpsvm.errors import InputError
+from qpsvm.formulations import Formulation
+
+PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
+EXAMPLES = (
+    ("iris", Settings(Kind.hard, "linear", positive="setosa")),
+    ("breast_cancer", Settings(Kind.l1, "rbf", standardize=True)),
+    ("wine", Settings(Kind.l2, "poly", degree=2, positive="class_1", standardize=True)),
+    ("diabetes", Settings(Kind.svr, "rbf", C=100, epsilon=10, standardize=True, sample=200)),
+)
+
+
+def check(
+    file: Annotated[Path | None, typer.Argument(
+        metavar="[FILE]", help="A CSV or LIBSVM file. Without one, four built-in problems.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    plot: Annotated[Path | None, typer.Option(
+        metavar="PICTURE", help="Draw the solution into a .png, .pdf or .svg file.")] = None,
+    backends: Annotated[str | None, typer.Option(
+        metavar="NAMES", help="From cvxpy, osqp, smo, ipm and exact, with commas.",
+        show_default="cvxpy,osqp,smo")] = None,
+    tol: Tolerance = 1e-6,
+    time_limit: Annotated[float, typer.Option(help="The seconds for each cell.")] = 30.0,
+    *,
+    settings: Settings,
+    reading: Reading,
+) -> int:  # fmt: skip
+    """Solve the primal and the dual on several backends, certify each answer, and compare them.
+
+    The exit status is 0 if they agree, 1 if they do not, and 2 for bad input.
+    """
+    if file is None and (settings, reading) != (Settings(), Reading()):
+        raise InputError("the options for the problem and for reading need a FILE")
+    if plot is not None:
+        paths.require_output("--plot", plot, file)
+        if plot.suffix.lower() not in PICTURES:
+            raise InputError(f"--plot {plot} must end in one of {', '.join(PICTURES)}")
+    names = None if backends is None else backends.replace(",", " ").split()
+
+    def say(text: object) -> None:
+        if not as_json:
+            typer.echo(text)
+
+    checks, reports = [], []
+    for name, chosen in EXAMPLES if file is None else [("", settings)]:
+        make = problem(chosen)
+        data = datasets.load(name) if file is None else paths.read(file, reading)
+        say(f"Read {data}")
+        training = prepare(data, chosen)
+        if training.notes:
+            say("Using " + "; ".join(training.notes))
+        svm = _declared(make, training, data, chosen)
+        checks.append(result := cross_check(svm, names, tol=tol, time_limit=time_limit))
+        say(f"{result}" + "\n" * (file is None))
+        if not result.agree and any(row.status == "limit" or "slow" in row.reason
+                                    for row in result.rows):  # fmt: skip
+            say("A smaller problem lets more engines finish: try --sample 1000 or --standardize.")
+        account = {"formulation": chosen.formulation, "data": _account(data, training)}
+        reports.append(result.to_dict() | account)
+
+    agree = all(checks)
+    if as_json:
+        whole = reports[0] if file else {"agree": agree, "problems": reports}
+        typer.echo(json.dumps(whole, indent=2))
+    elif file is None:
+        say(f"{sum(map(bool, checks))} of {len(checks)} problems agree.")
+    if plot is not None:
+        typer.echo(_draw(checks, plot), err=as_json)
+    return 0 if agree else 1
+
+
+def _declared(
+    make: Any, training: Training, data: datasets.Dataset, chosen: Settings
+) -> Formulation:
+    if chosen.formulation != Kind.svr and len(labels := np.unique(training.y)) > 2:
+        raise InputError(f"the target, {data.target}, has {len(labels)} classes, but check takes "
+                         f"two. Set one against the rest, as in --positive {labels[0]}, or use "
+                         "--formulation svr for regression")  # fmt: skip
+    svm: Formulation = make(training.X, training.y)
+    svm.feature_names = data.feature_names  # these names are for the picture
+    if training.classes is not None:
+        svm.classes = training.classes
+    return svm
+
+
+def _account(data: datasets.Dataset, training: Training) -> dict[str, Any]:
+    rows, features = data.X.shape
+    return {"source": data.source, "rows": rows, "features": features, "target": data.target,
+            "rows_used": len(training.y), "summary": "; ".join([str(data), *training.notes])}  # fmt: skip
+
+
+def _draw(checks: Sequence[CrossCheck], path: Path) -> str:
+    """Save a panel for each certified solution, and say what was done."""
+    solutions = [result.solution for result in checks if result.solution is not None]
+    if not solutions:
+        return f"Did not draw {path}: no answer is certified."
+    from matplotlib.figure import Figure  # not pyplot, which would look for a display
+
+    from qpsvm import plot
+
+    side = 1 if len(solutions) == 1 else 2
+    figure = Figure(figsize=(7.5 * side, 4.5 * side), layout="constrained")
+    for panel, solution in enumerate(solutions, 1):
+        plot.solution(solution, figure.add_subplot(side, side, panel))
+    figure.savefig(path, dpi=150)
+    return f"Saved {path}"

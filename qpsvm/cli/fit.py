@@ -1,0 +1,86 @@
+"""``qpsvm fit``: train a certified model, and save it with what `predict` needs."""
+
+import json
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from qpsvm.cli import paths
+from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
+from qpsvm.cli.problem import problem
+from qpsvm.cli.training import Training, prepare
+from qpsvm.cli.tuning import tuned
+from qpsvm.datasets.dataset import counted
+from qpsvm.formulations import Formulation
+from qpsvm.model import Model
+from qpsvm.multiclass import one_vs_one
+from qpsvm.solving import Solution, solve
+
+
+def fit(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or LIBSVM file.")],
+    save: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    tune: Annotated[bool, typer.Option(
+        "--tune", help="Choose C and gamma, unless given, by 5-fold cross-validation.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
+    tol: Tolerance = 1e-6,
+    *,
+    settings: Settings,
+    reading: Reading,
+) -> int:  # fmt: skip
+    """Fit a certified model and save it. More than two classes are fitted one against one."""
+    paths.require_output("--save", save, file)
+    make = problem(settings)
+    say = (lambda text: None) if as_json else typer.echo
+
+    data = paths.read(file, reading)
+    say(f"Read {data}")
+    training = prepare(data, settings)
+    if training.notes:
+        say("Using " + "; ".join(training.notes))
+    report: dict[str, Any] = {"data": "; ".join([str(data), *training.notes])}
+    if tune:
+        make, report["tuning"] = tuned(make, training, settings, tol)
+        say(report["tuning"]["summary"])
+
+    model, solutions, support = _solved(make, training, settings.formulation, tol)
+    gap = max(solution.kkt.gap for solution in solutions)
+    objective = solutions[0].objective if len(solutions) == 1 else None
+    what = (
+        f"{len(solutions):,} pairs of classes"
+        if objective is None
+        else f"objective {objective:.10g}"
+    )
+    say(f"Certified optimal: {model.kernel}, {what}, gap {gap:.0e}, "
+        f"{counted(support, 'support vector')}")  # fmt: skip
+
+    rest = training.classes is not None and len(np.unique(data.y)) > 2  # type: ignore[arg-type]
+    replace(
+        model,
+        classes=model.classes if training.classes is None else training.classes,
+        feature_names=data.feature_names,
+        mean=training.mean,
+        scale=training.scale,
+        metadata={"schema": asdict(data.schema), "one_against_the_rest": rest},
+    ).save(save)
+    say(f"Saved {save}")
+    if as_json:
+        report |= {"kernel": str(model.kernel), "objective": objective, "gap": gap,
+                   "support": support, "model": str(save)}  # fmt: skip
+        typer.echo(json.dumps(report, indent=2))
+    return 0
+
+
+def _solved(
+    make: partial[Formulation], training: Training, kind: Kind, tol: float
+) -> tuple[Model, list[Solution], int]:
+    """The model, the solutions behind it, and the number of support vectors."""
+    if kind == Kind.svr:
+        solution = solve(make(training.X, training.y), tol=tol)
+        return solution.model, [solution], len(solution.support)
+    pairs = one_vs_one(make, training.X, training.y, kernel=make.keywords["kernel"], tol=tol)
+    return pairs.model, pairs.solutions, len(pairs.support)

@@ -1,0 +1,27 @@
+"""The files that a command reads and writes."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from qpsvm import datasets
+from qpsvm.cli.options import Reading
+from qpsvm.errors import InputError
+
+
+def read(path: Path, reading: Reading, like: datasets.Schema | None = None) -> datasets.Dataset:
+    """The data in `path`."""
+    return datasets.read(path, **asdict(reading) | {"ignore": reading.ignore or ()}, like=like)
+
+
+def require_output(option: str, path: Path, *inputs: Path | None) -> None:
+    """Refuse, before any work, a path that cannot be written or is an input by any of its names."""
+    for source in filter(None, inputs):
+        if path.exists() and source.exists() and path.samefile(source):
+            raise InputError(f"{option} {path} would overwrite the input {source}")
+    if path.is_dir():
+        raise InputError(f"{option} {path} is a folder; name a file")
+    if not path.parent.is_dir():
+        raise InputError(f"{option} {path}: there is no folder {path.parent}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"{option} {path} is not writable")

@@ -1,0 +1,117 @@
+"""``qpsvm predict``: apply a saved model to a file."""
+
+import csv
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import scipy.sparse as sp
+import typer
+
+from qpsvm.cli import paths
+from qpsvm.cli.options import Reading
+from qpsvm.datasets import Schema
+from qpsvm.datasets.dataset import listed
+from qpsvm.errors import InputError
+from qpsvm.model import Model
+from qpsvm.runtime.validation import Array, Matrix
+
+FORMULA = re.compile(r"[=+\-@].")  # text that a spreadsheet would run
+
+
+def predict(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that fit saved.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or LIBSVM file.")],
+    output: Annotated[Path | None, typer.Option(
+        "--output", "-o", metavar="FILE", help="Write to this file, not standard output.")] = None,
+    *,
+    reading: Reading,
+) -> int:  # fmt: skip
+    """Print a prediction for each row. If the file has targets, score them on standard error."""
+    if output is not None:
+        paths.require_output("--output", output, model_file, file)
+    model = Model.load(model_file)
+    data = paths.read(file, reading, like=_schema(model, model_file))
+    typer.echo(f"Read {data}", err=True)
+    model, X = _widened(model, data.X)
+    predicted = model.predict(X)
+    _write(predicted, output)
+    if data.y is not None:
+        typer.echo(_score(model, data.y, predicted), err=True)
+    return 0
+
+
+def _schema(model: Model, path: Path) -> Schema:
+    """How the training file was read, or for a model saved from Python, what its fields imply."""
+    if model.n_features is None:
+        raise InputError(f"{path} predicts on strings, which only Python can pass to it")
+    if "schema" not in model.metadata:
+        text = model.classes is not None and model.classes.dtype.kind == "U"
+        classes = model.classes.tolist() if text else ()  # type: ignore[union-attr]
+        return Schema(model.n_features, model.feature_names, classes=classes)
+    try:
+        return Schema(**model.metadata["schema"])
+    except TypeError:
+        raise InputError(f"{path} has a 'schema' in its metadata that fit did not write") from None
+
+
+def _widened(model: Model, X: Matrix) -> tuple[Model, Matrix]:
+    """The model and X on the same features, where a LIBSVM test file has some that are new.
+
+    They were zero in every training row, so they still add to distances, as they do in LIBSVM.
+    """
+    known = model.n_features or 0
+    if X.shape[1] == known:
+        return model, X
+    indices, new = X.indices.copy(), X.indices >= known
+    used, position = np.unique(indices[new], return_inverse=True)
+    indices[new] = known + position  # no room is spent on the indices in between
+    width = known + len(used)
+    vectors = sp.csr_matrix(model.vectors, copy=True)
+    vectors.resize(vectors.shape[0], width)
+
+    def padded(values: Array | None, fill: float) -> Array | None:
+        if values is None:
+            return None
+        return np.concatenate([values, np.full((len(used), *values.shape[1:]), fill)])
+
+    model = replace(model, vectors=vectors, n_features=width, feature_names=None,
+                    w=padded(model.w, 0), mean=padded(model.mean, 0), scale=padded(model.scale, 1))  # fmt: skip
+    return model, sp.csr_matrix((X.data, indices, X.indptr), (X.shape[0], width))
+
+
+def _write(predicted: Array, path: Path | None) -> None:
+    values = predicted.tolist()
+    if path is None:
+        typer.echo("\n".join(map(str, values)))
+        return
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        if path.suffix.lower() == ".csv":
+            cells = (f"'{v}" if isinstance(v, str) and FORMULA.match(v) else v for v in values)
+            csv.writer(file, lineterminator="\n").writerows([cell] for cell in cells)
+        else:
+            file.writelines(f"{value}\n" for value in values)
+
+
+def _score(model: Model, y: Array, predicted: Array) -> str:
+    if model.classes is None:
+        if y.dtype.kind == "U":
+            return "Not scored: the file's targets are text, and the model predicts numbers"
+        error = np.mean((y - predicted) ** 2)
+        return f"Mean squared error {error:.6g}" + (
+            f", R² {1 - error / y.var():.4f}" if y.var() else ""
+        )
+    classes = model.classes
+    if "U" in (y.dtype.kind, classes.dtype.kind):
+        y, predicted, classes = y.astype(str), predicted.astype(str), classes.astype(str)
+    if model.metadata.get("one_against_the_rest"):
+        y = np.where(y == classes[1], classes[1], classes[0])
+    right = int((y == predicted).sum())
+    line = f"Accuracy {100 * right / len(y):.6g}% ({right:,} of {len(y):,})"
+    if len(unknown := np.setdiff1d(y, classes)):
+        line += (
+            f"; labels that the model does not know count as wrong: {listed([*map(str, unknown)])}"
+        )
+    return line

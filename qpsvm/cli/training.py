@@ -1,0 +1,105 @@
+"""From a data set to the X and y of a problem: the classes, the sample and the scaling."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.cli.options import Kind, Settings
+from qpsvm.datasets import Dataset
+from qpsvm.datasets.columns import folded
+from qpsvm.datasets.dataset import listed
+from qpsvm.errors import InputError, TooLargeError
+from qpsvm.runtime.validation import Array, Matrix, dense
+
+MAX_CLASSES = 1000
+MAX_CENTRED_ENTRIES = 2**24  # centring fills a sparse matrix in: 128 MiB
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows to train on, what was done to them, and what a model needs to do the same."""
+
+    X: Matrix
+    y: Array
+    notes: tuple[str, ...] = ()
+    classes: Array | None = None  # with --positive, y is 0 or 1 and these are their labels
+    mean: Array | None = None
+    scale: Array | None = None
+
+
+def prepare(data: Dataset, settings: Settings) -> Training:
+    """Apply --positive, --sample and --standardize, in that order."""
+    training = Training(*data)
+    classifies = settings.formulation != Kind.svr
+    if settings.positive is not None:
+        training = _against_the_rest(training, settings.positive)
+    elif classifies:
+        _require_classes(training.y, data.target)
+    elif training.y.dtype.kind == "U":
+        raise InputError(f"--formulation svr needs numbers, but the target, {data.target}, is text")
+    if settings.sample is not None and settings.sample < len(training.y):
+        training = _sampled(training, settings.sample, classifies)
+    return _standardised(training) if settings.standardize else training
+
+
+def _require_classes(y: Array, target: str) -> None:
+    """Refuse a target that is plainly a measurement or a row's name: every pair would be fitted."""
+    count = len(np.unique(y))
+    advice = "Choose another column with --target, or regression with --formulation svr"
+    if count > 10 and (y.dtype.kind == "f" or count > len(y) / 2):
+        raise InputError(f"the target, {target}, has {count:,} different values in {len(y):,} "
+                         f"rows, which do not look like classes. {advice}")  # fmt: skip
+    if count > MAX_CLASSES:
+        raise TooLargeError(f"the target, {target}, has {count:,} classes; the limit is "
+                            f"{MAX_CLASSES:,}. {advice}")  # fmt: skip
+
+
+def _against_the_rest(training: Training, name: str) -> Training:
+    labels = np.unique(training.y)
+    if labels.dtype.kind == "U":
+        chosen = np.array([folded(label) == folded(name) for label in labels.tolist()])
+    else:
+        try:
+            chosen = labels == float(name)
+        except ValueError:
+            chosen = np.zeros(len(labels), bool)
+    if not chosen.any():
+        raise InputError(f"--positive {name!r} is not among the labels: "
+                         f"{listed([*map(str, labels)])}")  # fmt: skip
+    if chosen.all():
+        raise InputError(f"every row has the label {name!r}; two classes are needed")
+    positive = labels[chosen][0]
+    classes = np.array([labels[~chosen][0], positive] if len(labels) == 2
+                       else [f"not {positive}", str(positive)])  # fmt: skip
+    y = (training.y == positive).astype(np.int64)
+    note = f"{positive} ({y.sum():,}) against {classes[0]} ({len(y) - y.sum():,})"
+    return replace(training, y=y, classes=classes, notes=(*training.notes, note))
+
+
+def _sampled(training: Training, size: int, classifies: bool) -> Training:
+    order = np.random.default_rng(0).permutation(len(training.y))
+    if classifies:  # one row of each class goes first, so that no class is lost
+        firsts = np.unique(training.y[order], return_index=True)[1]
+        if size < len(firsts):
+            raise InputError(f"--sample {size} is too few rows for {len(firsts)} classes")
+        order = np.concatenate([order[firsts], np.delete(order, firsts)])
+    rows = np.sort(order[:size])
+    notes = (*training.notes, f"a sample of {size:,} rows")
+    return replace(training, X=training.X[rows], y=training.y[rows], notes=notes)
+
+
+def _standardised(training: Training) -> Training:
+    from sklearn.preprocessing import StandardScaler
+
+    X = training.X
+    centre = not sp.issparse(X) or X.shape[0] * X.shape[1] <= MAX_CENTRED_ENTRIES
+    scaler = StandardScaler(with_mean=centre)
+    with np.errstate(over="ignore", invalid="ignore"):
+        X = scaler.fit_transform(dense(X) if centre else X)
+    if not (finite := np.isfinite(scaler.var_)).all():
+        raise InputError(f"feature {finite.argmin() + 1} is too large to standardise: its "
+                         "variance overflows")  # fmt: skip
+    note = "standardised" if centre else "scaled to variance 1, but not centred, to stay sparse"
+    return replace(training, X=X, mean=scaler.mean_ if centre else None, scale=scaler.scale_,
+                   notes=(*training.notes, note))  # fmt: skip
