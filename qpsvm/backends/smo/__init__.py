@@ -1,13 +1,17 @@
 """Sequential minimal optimisation, on two levels.
 
-`rounds` picks a working set of violators, `pairs` runs classic SMO on its small Gram block, and
-`gradient` brings the other rows up to date, once a round. `presolve` simplifies the problem first.
+In each of the `rounds`, `selection` picks a working set of violators, `pairs` runs classic SMO on
+its small Gram block, and `gradient` brings the other rows up to date. `presolve` simplifies the
+problem first.
 """
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from qpsvm.qp import QP, Options, Result
 from qpsvm.qp.box import as_box
+from qpsvm.runtime.progress import progress
 from qpsvm.runtime.validation import integer, number
 
 
@@ -45,4 +49,5 @@ class SMO:
 
         presolved = Presolved(as_box(qp, self.name, grouped=True))
         rounds = Rounds(presolved.qp, presolved.reduce(options.start), self, options)
-        return presolved.expand(rounds.run())
+        with progress(self.name) as report, np.errstate(over="ignore", invalid="ignore"):
+            return presolved.expand(rounds.run(report))

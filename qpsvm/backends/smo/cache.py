@@ -11,26 +11,25 @@ STORE_COST = 2.0  # nanoseconds to write an entry to fresh memory and read it ba
 
 
 class ColumnCache:
-    """K[samples, columns] @ coef for a shrinking list of `samples`, within `budget` bytes."""
+    """K[samples, columns] @ coef for a changing list of `samples`, within `budget` bytes."""
 
-    def __init__(self, gram: Gram, samples: Array, budget: float) -> None:
-        self._gram = gram
+    def __init__(self, gram: Gram, budget: float) -> None:
+        self._gram, n = gram, gram.shape[0]
         cheap = gram.features is not None  # a product with explicit features needs no columns
-        self._memory = np.empty(0 if cheap else int(min(budget / 8, len(samples) ** 2)))
-        self._slot = np.full(gram.shape[0], -1)
-        self._visits = np.zeros(gram.shape[0])
-        self._stored = self.samples = samples[:0]
-        self.reset(samples)
+        self._memory = np.empty(0 if cheap else int(min(budget / 8, n**2)))
+        self._slot, self._visits = np.full(n, -1), np.zeros(n)
+        self._stored = self.samples = np.empty(0, np.int64)
 
-    def reset(self, samples: Array) -> None:
-        """Forget every column, and serve `samples` from now on."""
-        self._assign(self._stored[:0], samples)
-
-    def narrow(self, keep: Array) -> None:
-        """Serve only ``samples[keep]``, and keep only their columns."""
-        slots = np.flatnonzero(np.isin(self._stored, self.samples[keep], kind="table"))
+    def serve(self, samples: Array) -> None:
+        """Serve `samples` from now on. Their columns are kept unless one of them is new."""
+        wanted = np.zeros(len(self._slot), bool)
+        wanted[samples] = True
+        keep = np.flatnonzero(wanted[self.samples])
+        slots = np.flatnonzero(wanted[self._stored] & (len(keep) == len(samples)))
         _compact(self._memory, len(self.samples), slots, keep)
-        self._assign(self._stored[slots], self.samples[keep])
+        if len(keep) < len(samples):
+            self._visits[:] = 0
+        self._assign(self._stored[slots], samples)
 
     def dot(self, columns: Array, coef: Array) -> tuple[Array, float]:
         """The product, and roughly the nanoseconds that it took."""
@@ -40,7 +39,7 @@ class ColumnCache:
         due = columns[(self._slot[columns] < 0) & (self._visits[columns] * gram.cost > STORE_COST)]
         if len(self._stored) + len(due) > len(self._table) > 4 * len(columns):
             self._visits[:] = 0  # full: begin again with the columns that are in use now
-            self.reset(self.samples)
+            self._assign(self._stored[:0], self.samples)
         due = due[: len(self._table) - len(self._stored)]
         if len(due):
             first = len(self._stored)

@@ -1,4 +1,4 @@
-"""Keep the gradient up to date on the rows that are still in play."""
+"""Keep the gradient up to date on the rows that are in play."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from qpsvm.runtime.validation import Array
 
 
 class LiveRows:
-    """α and the gradient on the live rows; the rest are set aside until `wake`.
+    """α and the gradient on the live rows. The others sleep, and catch up when `focus` wakes them.
 
     Attributes
     ----------
@@ -24,14 +24,15 @@ class LiveRows:
 
     def __init__(self, qp: BoxQP, alpha: Array, budget: float) -> None:
         self.whole, self._alpha, self._residual = qp, alpha, qp.residual(alpha)
-        self._asleep: list[tuple[Array, Array]] = []  # rows, and all of α when they were set aside
-        self._cache = ColumnCache(qp.gram, np.unique(qp.index), budget)
-        self._focus(np.arange(len(alpha)))
         self.objective = float(alpha @ (qp.target + self._residual) / 2)
+        self._history: list[tuple[Array, Array]] = []  # for each focus, what moved and from where
+        self._seen = np.zeros(len(alpha), np.int64)  # how much of it each gradient entry reflects
+        self._cache = ColumnCache(qp.gram, budget)
+        self._select(np.arange(len(alpha)))
 
     @property
     def complete(self) -> bool:
-        return not self._asleep
+        return len(self.rows) == len(self._alpha)
 
     def all_alpha(self) -> Array:
         """α on every row."""
@@ -52,33 +53,31 @@ class LiveRows:
         self.objective += float(change @ (before + self.residual[chosen]) / 2)
         return work
 
-    def keep(self, mask: Array) -> None:
-        """Set aside the live rows outside `mask`."""
-        self._residual[self.rows] = self.residual
-        alpha = self.all_alpha()
-        self._asleep.append((self.rows[~mask], alpha.copy()))
-        self._cache.narrow(np.flatnonzero(np.bincount(self._position[mask])))
-        self._focus(self.rows[mask])
+    def focus(self, rows: Array) -> None:
+        """Make exactly `rows` live."""
+        moved = self.alpha != self._initial
+        self._history.append((self.rows[moved], self._initial[moved]))
+        self._residual[self.rows], self._seen[self.rows] = self.residual, len(self._history)
+        qp, alpha, seen = self.whole, self.all_alpha(), self._seen[rows]
+        then = alpha.copy()
+        for age in range(len(self._history) - 1, seen.min() - 1, -1):
+            changed, old = self._history[age]
+            then[changed] = old
+            if len(waking := rows[seen == age]):
+                moved = np.flatnonzero(alpha != then)
+                samples, position = np.unique(qp.index[waking], return_inverse=True)
+                outputs = qp.gram.dot(samples, *_by_sample(qp, moved, alpha[moved] - then[moved]))
+                self._residual[waking] -= qp.sign[waking] * outputs[position]
+        self._select(rows)
 
-    def wake(self) -> None:
-        """Make every row live. Each catches up on the changes since it was set aside."""
-        qp, alpha = self.whole, self.all_alpha()
-        self._residual[self.rows] = self.residual
-        for rows, then in self._asleep:
-            moved = np.flatnonzero(alpha != then)
-            samples, position = np.unique(qp.index[rows], return_inverse=True)
-            outputs = qp.gram.dot(samples, *_by_sample(qp, moved, (alpha - then)[moved]))
-            self._residual[rows] -= qp.sign[rows] * outputs[position]
-        self._asleep = []
-        self._cache.reset(np.unique(qp.index))
-        self._focus(np.arange(len(alpha)))
-
-    def _focus(self, rows: Array) -> None:
+    def _select(self, rows: Array) -> None:
         equalities = self.whole.equalities
         self.rows, self.qp = rows, self.whole.take(rows)
         self.alpha, self.residual = self._alpha[rows], self._residual[rows]
+        self._initial = self.alpha.copy()
         self.edges = np.searchsorted(equalities.group[rows], np.arange(equalities.count + 1))
-        self._position = np.searchsorted(self._cache.samples, self.qp.index)
+        samples, self._position = np.unique(self.qp.index, return_inverse=True)
+        self._cache.serve(samples)
 
 
 def _by_sample(qp: BoxQP, rows: Array, change: Array) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,40 +10,15 @@ import numpy as np
 from qpsvm.backends import newton
 from qpsvm.backends.smo import pairs
 from qpsvm.backends.smo.gradient import LiveRows
+from qpsvm.backends.smo.selection import Violations
 from qpsvm.qp import BoxQP, Options, Result, Step
-from qpsvm.qp.equalities import middle
-from qpsvm.runtime.progress import progress
 from qpsvm.runtime.validation import EPS, Array
 
 if TYPE_CHECKING:
     from qpsvm.backends.smo import SMO
 
-WORKING_SET = 256
-ONE_BLOCK = 400  # up to this many rows, choosing among them costs more than it saves
-
-
-class Violations:
-    """How hard each live row pushes against its group's level, where it has room to move.
-
-    `rise` and `fall` are −∞ where there is no room. At the optimum neither is ever positive.
-    """
-
-    def __init__(self, live: LiveRows) -> None:
-        self.rise = np.where(live.alpha < live.qp.upper, live.residual, -np.inf)
-        self.fall = np.where(live.alpha > live.qp.lower, -live.residual, -np.inf)
-        self.levels = np.zeros(len(live.edges) - 1)
-        self.worst, self.pair = 0.0, (0, 0)
-        for g, (a, b) in enumerate(zip(live.edges, [*live.edges[1:], len(self.rise)], strict=True)):
-            if a == b:
-                continue
-            i, j = a + self.rise[a:b].argmax(), a + self.fall[a:b].argmax()
-            if g < len(self.levels):
-                self.levels[g] = middle(self.rise[i], -self.fall[j])
-                self.rise[a:b] -= self.levels[g]
-                self.fall[a:b] += self.levels[g]
-            if (violation := 2 * max(self.rise[i], self.fall[j])) > self.worst:
-                self.worst, self.pair = float(violation), (i, j)
-        self.push = np.maximum(self.rise, self.fall)
+WORKING_SET = 512
+FIRST_PASS = 1024  # rows a round, while each row is visited for the first time
 
 
 class Rounds:
@@ -51,51 +27,132 @@ class Rounds:
     def __init__(self, qp: BoxQP, start: Array, settings: "SMO", options: Options) -> None:
         self.deadline = time.monotonic() + (options.time_limit or math.inf)
         self.qp, self.settings, self.options = qp, settings, options
+        self.size = settings.working_set or WORKING_SET
         budget = settings.cache_mb * 2**20
         self.newton_rows = min(newton.MAX_ROWS, max(1000, math.isqrt(int(budget / 32))))
         self.live = LiveRows(qp, start, 0.75 * budget)  # the rest is for the Newton steps
+        self.everything = self.live.rows
         self.result = Result(start, vertex=True)
-        self.previous = np.empty(0, np.int64)
+        self.previous = np.empty(0, np.int64)  # the rows that the last round left free
         self.credit = 0.0  # work done by pairs since the last Newton step, in rough nanoseconds
         self.polished = False
 
-    def run(self) -> Result:
-        live, result = self.live, self.result
+    def run(self, report: Callable[[float, str], None]) -> Result:
+        """Take rounds until every row meets the tolerance, or there is a reason to stop."""
+        live, result, settings = self.live, self.result, self.settings
+        cold = self.options.start is None and settings.working_set is None and settings.shrinking
+        if cold and len(live.rows) > 2 * FIRST_PASS:
+            self._first_pass(report)
         least, gained, last_progress, rounds = math.inf, live.objective, 0, 0
-        patience = 100 + 20 * len(live.rows) // (self.settings.working_set or WORKING_SET)
-        with progress("smo") as report, np.errstate(over="ignore", invalid="ignore"):
-            while True:
-                state = Violations(live)
-                unit, noise = self._scales()
-                if state.worst < least / 2 or live.objective - gained > 1e-3 * abs(gained):
-                    least, gained, last_progress = min(least, state.worst), live.objective, rounds
-                done = self._converged(state, unit, noise)
-                if done and self._worth_polishing(state, noise):
-                    done, self.polished = False, True
-                if done and not live.complete:
-                    live.wake()
-                    least, self.polished, self.previous = math.inf, False, self.previous[:0]
-                    continue
-                if done:
-                    break
-                if not noise < 1e-3 * unit:
-                    result.status = "stalled: rounding swamps the gradient"
-                    break
-                if rounds > patience + 3 * last_progress:
-                    result.status = f"stalled at a violation of {state.worst / unit:.1e}"
-                    break
-                if (
-                    result.iterations >= (self.options.max_iter or math.inf)
-                    or time.monotonic() > self.deadline
-                ):
-                    result.status, result.limit = "limit reached", True
-                    break
-                report(math.log(min(least / unit, 1) + 1e-16) / math.log(min(self.options.tol, 0.1)),
-                       f"violation {state.worst / unit:.0e}, {len(live.rows):,} live rows")  # fmt: skip
-                self._round(state, unit, noise)
-                rounds += 1
+        patience = 100 + 40 * len(live.rows) // self.size
+        while True:
+            state = Violations(live)
+            unit, noise = self._scales()
+            if state.worst < least / 2 or live.objective - gained > 1e-3 * abs(gained):
+                least, gained, last_progress = min(least, state.worst), live.objective, rounds
+            done = self._converged(state, unit, noise)
+            if done and self._worth_polishing(state, noise):
+                done, self.polished = False, True
+            if done and not live.complete:
+                live.focus(self.everything)
+                least, self.polished, self.previous = math.inf, False, self.previous[:0]
+                continue
+            if done or self._out_of_budget():
+                break
+            if not noise < 1e-3 * unit:
+                result.status = "stalled: rounding swamps the gradient"
+                break
+            if rounds > patience + 3 * last_progress:
+                result.status = f"stalled at a violation of {state.worst / unit:.1e}"
+                break
+            digits = math.log(min(least / unit, 1) + 1e-16) / math.log(min(self.options.tol, 0.1))
+            report(digits, f"violation {state.worst / unit:.0e}, {len(live.rows):,} live rows")
+            self._round(state, unit, noise)
+            rounds += 1
         result.x, result.y = live.all_alpha(), state.levels
         return result
+
+    def _first_pass(self, report: Callable[[float, str], None]) -> None:
+        """Visit the samples once in random order, a batch at a time.
+
+        Far from the optimum the worst violators are all alike, and a few of them satisfy the
+        rest. A random batch is a fair sample of the problem, so most of it finds its final bound.
+        """
+        live, qp, rng = self.live, self.qp, np.random.default_rng(0)
+        order = np.argsort(rng.permutation(qp.gram.shape[0])[qp.index], kind="stable")
+        carried, done, batch = order[:0], 0, FIRST_PASS
+        while done < len(order) and not self._out_of_budget():
+            report(0.0, f"first pass, {done / len(order):.0%}")
+            live.focus(np.union1d(carried, order[done : done + batch]))
+            state, (unit, _) = Violations(live), self._scales()
+            chosen = np.flatnonzero(state.push > -unit / 2)
+            if len(chosen) > 2 * FIRST_PASS:
+                chosen = state.working_set(2 * FIRST_PASS, carried[:0])
+            self._move(chosen, self._optimise_pairs(chosen, unit / 10), state)
+            done, share = done + batch, max(len(chosen) - len(carried), 32) / batch
+            bounded = np.count_nonzero(live.all_alpha()) - len(self.previous)
+            if bounded < len(self.previous) / 4:
+                break  # nearly all support vectors are free, and would only move again
+            carried = live.rows[rng.permutation(self.previous)[: FIRST_PASS // 2]]
+            batch = int(min((FIRST_PASS - len(carried)) / share, 2 * batch))
+        live.focus(self.everything)
+        self.previous, self.credit = self.previous[:0], 0.0
+
+    def _round(self, state: Violations, unit: float, noise: float) -> None:
+        """Optimise some rows, by pairs or by a Newton step, and set the settled ones aside."""
+        live = self.live
+        chosen = self._newton_rows(state, unit, noise)
+        if chosen is not None:
+            new = newton.step(self.qp, live.rows[chosen], live.alpha[chosen],
+                              state.centred(chosen), np.zeros(len(state.levels)))  # fmt: skip
+            self.result.iterations += 1
+        else:
+            chosen = state.working_set(self.size, self.previous)
+            # A block that holds every live row may as well be solved further.
+            whole = len(chosen) == len(live.rows) and self.settings.working_set is None
+            new = self._optimise_pairs(chosen, max(state.worst / (1000 if whole else 10), noise))
+        self._move(chosen, new, state)
+
+        keep = state.unsettled()
+        keep[chosen] = True
+        if self.settings.shrinking and len(keep) > WORKING_SET and keep.mean() < 0.8:
+            self.previous = (np.cumsum(keep) - 1)[self.previous]
+            live.focus(live.rows[keep])
+
+    def _optimise_pairs(self, chosen: Array, tol: float) -> Array:
+        live, size = self.live, len(chosen)
+        H, alpha = live.qp.hessian(chosen), live.alpha[chosen]
+        lower, upper = live.qp.lower[chosen], live.qp.upper[chosen]
+        left = (self.options.max_iter or math.inf) - self.result.iterations
+        steps = pairs.optimise(H, H.diagonal().copy(), live.residual[chosen], alpha, lower, upper,
+                               np.searchsorted(chosen, live.edges), tol,
+                               int(min(left, 1 if size == 2 else 20 * size)))  # fmt: skip
+        self.result.iterations += steps
+        self.credit += 1e5 + size * (steps + size * self.qp.gram.cost)
+        return newton.snapped(alpha, lower, upper, np.abs(alpha).max(initial=0.0))
+
+    def _move(self, chosen: Array, new: Array, state: Violations) -> None:
+        live = self.live
+        self.credit += live.move(chosen, new)
+        self.previous = chosen[(new > live.qp.lower[chosen]) & (new < live.qp.upper[chosen])]
+        if self.settings.trace:
+            self.result.trace.append(Step(live.rows[chosen], live.objective, state.worst))
+
+    def _newton_rows(self, state: Violations, unit: float, noise: float) -> Array | None:
+        """The free rows and the violators, once pairs have worked as long as a step would take."""
+        chosen = np.flatnonzero(state.free | (state.push > noise))
+        size, cost = len(chosen), self.qp.gram.cost
+        if not (self.settings.newton and 0 < size <= self.newton_rows):
+            return None
+        update = size * len(state.free) * cost
+        pins = size - np.count_nonzero(state.free)  # about as many rows meet a bound as leave one
+        price = 2e5 + size**3 / 150 + size**2 * cost + update + pins * (2e4 + size**2 / 15)
+        if state.worst > 0.02 * unit:
+            price *= 8  # this far out, one step will not be the last
+        if self.credit < price and not self.polished:
+            return None
+        self.credit = min(self.credit - price, 2 * price) - update
+        return chosen
 
     def _scales(self) -> tuple[float, float]:
         """The size of gradient that matters, and its rounding error."""
@@ -120,80 +177,14 @@ class Rounds:
 
     def _worth_polishing(self, state: Violations, noise: float) -> bool:
         """A small problem gets a Newton step even if pairs reached the tolerance: it is exact."""
-        small = len(self.qp.index) <= ONE_BLOCK
+        small = len(self.everything) <= WORKING_SET
         return self.settings.newton and small and not self.polished and state.worst > 1e3 * noise
 
-    def _round(self, state: Violations, unit: float, noise: float) -> None:
-        live = self.live
-        chosen = self._newton_rows(state, unit, noise)
-        if chosen is not None:
-            centred = np.where(
-                state.rise[chosen] > -np.inf, state.rise[chosen], -state.fall[chosen]
-            )
-            new = newton.step(
-                self.qp, live.rows[chosen], live.alpha[chosen], centred, np.zeros(len(state.levels))
-            )
-            self.result.iterations += 1
-        else:
-            chosen = self._working_set(state)
-            new = self._optimise_pairs(chosen, max(state.worst / 10, noise))
-        self.credit += live.move(chosen, new)
-        if self.settings.trace:
-            self.result.trace.append(Step(live.rows[chosen], live.objective, state.worst))
-        self.previous = chosen[(new > live.qp.lower[chosen]) & (new < live.qp.upper[chosen])]
-
-        # A row on a bound that pushes outward harder than any row pushes inward looks settled.
-        keep = state.push >= -state.worst / 2
-        keep[chosen] = True
+    def _out_of_budget(self) -> bool:
+        result = self.result
         if (
-            self.settings.shrinking
-            and len(keep) > ONE_BLOCK
-            and np.count_nonzero(keep) < 0.8 * len(keep)
+            result.iterations >= (self.options.max_iter or math.inf)
+            or time.monotonic() > self.deadline
         ):
-            self.previous = (np.cumsum(keep) - 1)[self.previous]
-            live.keep(keep)
-
-    def _working_set(self, state: Violations) -> Array:
-        """The worst violators in each direction, and rows that the last round left free."""
-        size, live = self.settings.working_set, len(state.push)
-        if live <= (size or ONE_BLOCK):
-            return np.arange(live)
-        size = size or WORKING_SET
-        chosen = np.zeros(live, bool)
-        kept = self.previous[np.argsort(-state.push[self.previous])[: size // 2 - 1]]
-        chosen[kept] = chosen[list(state.pair)] = True
-        for pushes, share in ((state.rise, 2), (state.fall, 1)):
-            if (count := (size - np.count_nonzero(chosen)) // share) > 0:
-                pushes = np.where(chosen, -np.inf, pushes)
-                chosen[np.argpartition(pushes, -count)[-count:]] = True
-        return np.flatnonzero(chosen)
-
-    def _optimise_pairs(self, chosen: Array, tol: float) -> Array:
-        live, size = self.live, len(chosen)
-        H, alpha = live.qp.hessian(chosen), live.alpha[chosen]
-        whole = size == len(live.rows) and self.settings.working_set is None
-        left = (self.options.max_iter or math.inf) - self.result.iterations
-        steps = pairs.optimise(H, H.diagonal().copy(), live.residual[chosen], alpha,
-                               live.qp.lower[chosen], live.qp.upper[chosen],
-                               np.searchsorted(chosen, live.edges), tol / 100 if whole else tol,
-                               int(min(left, 1 if size == 2 else 20 * size)))  # fmt: skip
-        self.result.iterations += steps
-        self.credit += 1e5 + size * (steps + size * self.qp.gram.cost)
-        return newton.snapped(
-            alpha, live.qp.lower[chosen], live.qp.upper[chosen], np.abs(alpha).max()
-        )
-
-    def _newton_rows(self, state: Violations, unit: float, noise: float) -> Array | None:
-        """The free rows and the violators, once pairs have worked as long as a step would take."""
-        if not self.settings.newton:
-            return None
-        free = np.minimum(state.rise, state.fall) > -np.inf
-        chosen = np.flatnonzero(free | (state.push > noise))
-        size = len(chosen)
-        work = 2e5 + size**3 / 100 + size * (size + len(free)) * self.qp.gram.cost
-        near = state.worst < 0.02 * unit
-        price = work * (1 if near else 8)
-        if size > self.newton_rows or size == 0 or (self.credit < price and not self.polished):
-            return None
-        self.credit = min(self.credit - price, 2 * price) - len(free) * size * self.qp.gram.cost
-        return chosen
+            result.status, result.limit = "limit reached", True
+        return result.limit
