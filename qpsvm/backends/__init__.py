@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qpsvm.backends.coordinate import Coordinate
 from qpsvm.backends.cvxpy import CVXPY
 from qpsvm.backends.exact import Exact
 from qpsvm.backends.ipm import IPM
@@ -11,10 +12,10 @@ from qpsvm.errors import DeclinedError, InputError
 from qpsvm.qp import QP, Backend, BoxQP, Options, Result
 from qpsvm.runtime.validation import option
 
-__all__ = ["CVXPY", "IPM", "OSQP", "QP", "SMO", "Backend", "BoxQP", "DeclinedError", "Exact",
-           "Options", "Result"]  # fmt: skip
+__all__ = ["CVXPY", "IPM", "OSQP", "QP", "SMO", "Backend", "BoxQP", "Coordinate", "DeclinedError",
+           "Exact", "Options", "Result"]  # fmt: skip
 
-BUILT_IN: dict[str, Backend] = {b.name: b for b in (CVXPY(), OSQP(), SMO(), IPM(), Exact())}
+BUILT_IN: dict[str, Backend] = {b.name: b for b in (CVXPY(), OSQP(), SMO(), IPM(), Coordinate(), Exact())}
 
 
 def as_backend(backend: Any) -> Backend:

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import scipy.sparse as sp
 
-from qpsvm.backends import CVXPY, IPM, OSQP, SMO, as_backend
+from qpsvm.backends import CVXPY, IPM, OSQP, SMO, Coordinate, as_backend
 from qpsvm.certificate.claim import declaration_of
 from qpsvm.certificate.infeasibility import obstruction
 from qpsvm.errors import DeclinedError, NotCertifiedError, TooLargeError
@@ -35,7 +35,7 @@ def solve(
     ----------
     problem : Formulation, Primal or Dual
         A formulation stands for its dual.
-    backend : {"auto", "smo", "ipm", "cvxpy", "osqp", "exact"} or Backend
+    backend : {"auto", "smo", "ipm", "cd", "cvxpy", "osqp", "exact"} or Backend
         "auto" picks by structure, and moves on when a backend stalls.
     tol : float
         The largest relative duality gap and scale-free KKT residual that count as optimal.
@@ -100,9 +100,13 @@ def _plan(formulation: Formulation, side: Problem) -> list[Backend]:
     rows, features = len(formulation.live), formulation.gram.features
     plan: list[Backend] = [SMO()]
     if features is not None:
-        d = features.shape[1]
-        thin = d <= min(rows / 2, 500 if sp.issparse(features) else 2000)
-        plan.insert(0 if thin else 1, IPM())
+        d, sparse = features.shape[1], sp.issparse(features)
+        if sparse:
+            plan.insert(0, Coordinate())
+        if d <= min(rows / 2, 500 if sparse else 2000):
+            plan.insert(0, IPM())
+        elif d <= 4000:
+            plan.append(IPM())
     elif formulation.n <= 4000:
         plan.append(IPM())
     return [*plan, CVXPY()] if rows <= 1000 else plan

@@ -1,0 +1,88 @@
+"""Dual coordinate ascent for wide sparse features, after Hsieh and others (2008).
+
+It keeps w = A'α, so that one multiplier moves at the cost of its row's non-zeros. Single moves
+cannot keep E'α = c, so the equalities enter by the method of multipliers: an epoch raises
+
+    t'α − ½‖w‖² − ½α'diag(ridge)α − u'(E'α − c) − ½ρ‖E'α − c‖²,
+
+and then u moves by ρ(E'α − c).
+"""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.errors import DeclinedError
+from qpsvm.qp import QP, BoxQP, Options, Result
+from qpsvm.qp.box import as_box
+from qpsvm.runtime.progress import progress
+
+RHO = 0.05  # in units of a typical diagonal entry; a larger one would shorten every move
+PATIENCE = 300  # epochs in which the violation must halve, plus twice as many as came before
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    """Coordinate ascent for the linear kernel. It needs only the data and a few vectors.
+
+    It is quick on text and other wide data, and stalls where features are strongly correlated.
+    """
+
+    name = "cd"
+
+    def solve(self, qp: QP, options: Options) -> Result:
+        box = as_box(qp, self.name)
+        if box.gram.features is None:
+            raise DeclinedError("cd needs explicit features, as the linear kernel has")
+        with np.errstate(all="ignore"):  # an unbounded dual overflows, which ends the loop
+            return _ascend(box, options)
+
+
+def _ascend(qp: BoxQP, options: Options) -> Result:
+    from qpsvm.backends.coordinate.epoch import epoch
+
+    deadline = time.monotonic() + (options.time_limit or math.inf)
+    X, rng = sp.csr_matrix(qp.gram.features), np.random.default_rng(0)
+    csr = (X.data, X.indices.astype(np.uint32), X.indptr.astype(np.int64))
+    alpha = np.zeros(len(qp.index)) if options.start is None else options.start
+    alpha = np.clip(alpha, qp.lower, qp.upper)
+    E, rho = np.ascontiguousarray(qp.E), RHO * qp.spread
+    w, excess, u = X.T @ qp.coef(alpha), E.T @ alpha - qp.cost, np.zeros(len(qp.cost))
+    if options.start is not None:
+        u = qp.equalities.multipliers(qp.residual(alpha), alpha < qp.upper, alpha > qp.lower)
+    curvature = qp.norms**2 + qp.ridge + rho * (E**2).sum(axis=1)
+    rows = np.column_stack([qp.sign, qp.target, qp.lower, qp.upper, qp.ridge, curvature])
+    live = everything = np.arange(len(alpha))
+    result = Result(alpha, u, vertex=True, status="stalled")
+    worst, least, woken, idle = math.inf, math.inf, math.inf, 0
+    with progress("cd") as report:
+        while idle < PATIENCE + 2 * (result.iterations - idle):
+            complete = len(live) == len(alpha)
+            live = rng.permutation(live)
+            count, worst, gap = epoch(csr, qp.index, rows, E, live, alpha, w, u, excess, rho, worst)
+            u += rho * excess
+            live, result.iterations = live[:count], result.iterations + 1
+            objective = abs(qp.target @ alpha - w @ w / 2) or 1.0
+            unit = qp.unit or 2 * objective / (np.abs(alpha).sum() or 1.0)
+            # Restoring the equalities at the end moves one α by the excess.
+            error = max((worst + qp.spread * np.abs(excess).sum()) / unit, gap / objective)
+            least, idle = (error, 0) if error < least / 2 else (least, idle + 1)
+            if complete and error <= options.tol / 4:
+                result.status = "solved"
+                break
+            if not error < math.inf:
+                break
+            if result.iterations >= (options.max_iter or math.inf) or time.monotonic() > deadline:
+                result.status, result.limit = "limit reached", True
+                break
+            if complete:
+                woken = error
+            elif error <= max(woken / 30, options.tol / 5) or count == 0:
+                live = everything
+            report(math.log(min(least, 1) + 1e-16) / math.log(min(options.tol, 0.1)),
+                   f"violation {error:.0e}")  # fmt: skip
+    result.x = qp.equalities.restore(alpha, qp.lower, qp.upper)
+    return result
