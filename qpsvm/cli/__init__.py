@@ -4,7 +4,7 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +12,7 @@ from qpsvm.cli.check import check
 from qpsvm.cli.fit import fit
 from qpsvm.cli.options import flattened
 from qpsvm.cli.predict import predict
-from qpsvm.errors import NotCertifiedError, QPSVMError
+from qpsvm.errors import NotCertifiedError, NotSeparableError, QPSVMError
 
 __all__ = ["main"]
 
@@ -25,7 +25,10 @@ for command in (check, fit, predict):
 
 
 @app.callback(invoke_without_command=True)
-def _root(context: typer.Context, version: bool = typer.Option(False, "--version")) -> None:
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
     """Support vector machines as quadratic programs, with every answer proved optimal."""
     if version:
         from importlib import metadata
@@ -38,8 +41,8 @@ def _root(context: typer.Context, version: bool = typer.Option(False, "--version
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status: 0, 1 for an unproved answer, 2 for bad input."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Δ
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Δ, nor every label
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
@@ -49,6 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except NotCertifiedError as error:
         _complain("error", error)
         return 1
+    except NotSeparableError as error:
+        _complain("error", f"{error} The soft margin is --formulation l1.")
     except (QPSVMError, OSError) as error:
         _complain("error", error)
     except MemoryError:

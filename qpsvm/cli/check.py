@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +14,7 @@ from qpsvm.checks import CrossCheck, cross_check
 from qpsvm.cli import paths
 from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
 from qpsvm.cli.problem import problem
-from qpsvm.cli.training import Training, prepare
+from qpsvm.cli.training import Training, account, prepare
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 
@@ -28,7 +29,7 @@ EXAMPLES = (
 
 def check(
     file: Annotated[Path | None, typer.Argument(
-        metavar="[FILE]", help="A CSV or LIBSVM file. Without one, four built-in problems.")] = None,
+        metavar="FILE", help="A CSV or LIBSVM file. Without it, four built-in problems.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     plot: Annotated[Path | None, typer.Option(
         metavar="PICTURE", help="Draw the solution into a .png, .pdf or .svg file.")] = None,
@@ -52,27 +53,22 @@ def check(
         if plot.suffix.lower() not in PICTURES:
             raise InputError(f"--plot {plot} must end in one of {', '.join(PICTURES)}")
     names = None if backends is None else backends.replace(",", " ").split()
-
-    def say(text: object) -> None:
-        if not as_json:
-            typer.echo(text)
+    say = partial(typer.echo, err=as_json)
 
     checks, reports = [], []
     for name, chosen in EXAMPLES if file is None else [("", settings)]:
         make = problem(chosen)
         data = datasets.load(name) if file is None else paths.read(file, reading)
-        say(f"Read {data}")
-        training = prepare(data, chosen)
-        if training.notes:
-            say("Using " + "; ".join(training.notes))
+        training = prepare(data, chosen, say)
         svm = _declared(make, training, data, chosen)
         checks.append(result := cross_check(svm, names, tol=tol, time_limit=time_limit))
-        say(f"{result}" + "\n" * (file is None))
+        if not as_json:
+            say(f"{result}" + "\n" * (file is None))
         if not result.agree and any(row.status == "limit" or "slow" in row.reason
                                     for row in result.rows):  # fmt: skip
             say("A smaller problem lets more engines finish: try --sample 1000 or --standardize.")
-        account = {"formulation": chosen.formulation, "data": _account(data, training)}
-        reports.append(result.to_dict() | account)
+        about = {"formulation": chosen.formulation, "data": account(data, training)}
+        reports.append(result.to_dict() | about)
 
     agree = all(checks)
     if as_json:
@@ -81,7 +77,7 @@ def check(
     elif file is None:
         say(f"{sum(map(bool, checks))} of {len(checks)} problems agree.")
     if plot is not None:
-        typer.echo(_draw(checks, plot), err=as_json)
+        say(_draw(checks, plot))
     return 0 if agree else 1
 
 
@@ -97,12 +93,6 @@ def _declared(
     if training.classes is not None:
         svm.classes = training.classes
     return svm
-
-
-def _account(data: datasets.Dataset, training: Training) -> dict[str, Any]:
-    rows, features = data.X.shape
-    return {"source": data.source, "rows": rows, "features": features, "target": data.target,
-            "rows_used": len(training.y), "summary": "; ".join([str(data), *training.notes])}  # fmt: skip
 
 
 def _draw(checks: Sequence[CrossCheck], path: Path) -> str:

@@ -12,7 +12,7 @@ import typer
 from qpsvm.cli import paths
 from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
 from qpsvm.cli.problem import problem
-from qpsvm.cli.training import Training, prepare
+from qpsvm.cli.training import Training, account, prepare
 from qpsvm.cli.tuning import tuned
 from qpsvm.datasets.dataset import counted
 from qpsvm.formulations import Formulation
@@ -35,14 +35,11 @@ def fit(
     """Fit a certified model and save it. More than two classes are fitted one against one."""
     paths.require_output("--save", save, file)
     make = problem(settings)
-    say = (lambda text: None) if as_json else typer.echo
+    say = partial(typer.echo, err=as_json)
 
     data = paths.read(file, reading)
-    say(f"Read {data}")
-    training = prepare(data, settings)
-    if training.notes:
-        say("Using " + "; ".join(training.notes))
-    report: dict[str, Any] = {"data": "; ".join([str(data), *training.notes])}
+    training = prepare(data, settings, say)
+    report: dict[str, Any] = {"data": account(data, training)}
     if tune:
         make, report["tuning"] = tuned(make, training, settings, tol)
         say(report["tuning"]["summary"])

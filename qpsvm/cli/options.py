@@ -34,9 +34,9 @@ class Reading:
     decimal: Annotated[str | None, _file(
         metavar="MARK", help="The decimal mark, '.' or ','.")] = None  # fmt: skip
     zero_based: Annotated[bool, _file(
-        "--zero-based", help="LIBSVM indices start at 0, even if 0 is unused.")] = False  # fmt: skip
+        "--zero-based", help="Count LIBSVM indices from 0.")] = False  # fmt: skip
     encoding: Annotated[str, _file(
-        metavar="NAME", help="Such as cp1252 or utf-16, if it is not UTF-8.")] = "utf-8"  # fmt: skip
+        metavar="NAME", help="If not UTF-8: cp1252, utf-16, ….")] = "utf-8"  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -77,8 +77,8 @@ def _widened(model: Model, X: Matrix) -> tuple[Model, Matrix]:
             return None
         return np.concatenate([values, np.full((len(used), *values.shape[1:]), fill)])
 
-    model = replace(model, vectors=vectors, n_features=width, feature_names=None,
-                    w=padded(model.w, 0), mean=padded(model.mean, 0), scale=padded(model.scale, 1))  # fmt: skip
+    w, mean, scale = padded(model.w, 0), padded(model.mean, 0), padded(model.scale, 1)
+    model = replace(model, vectors=vectors, w=w, mean=mean, scale=scale, n_features=width)
     return model, sp.csr_matrix((X.data, indices, X.indptr), (X.shape[0], width))
 
 

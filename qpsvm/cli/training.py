@@ -1,6 +1,8 @@
 """From a data set to the X and y of a problem: the classes, the sample and the scaling."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -28,8 +30,9 @@ class Training:
     scale: Array | None = None
 
 
-def prepare(data: Dataset, settings: Settings) -> Training:
-    """Apply --positive, --sample and --standardize, in that order."""
+def prepare(data: Dataset, settings: Settings, say: Callable[[str], None]) -> Training:
+    """Apply --positive, --sample and --standardize, in that order, and `say` what the data are."""
+    say(f"Read {data}")
     training = Training(*data)
     classifies = settings.formulation != Kind.svr
     if settings.positive is not None:
@@ -40,7 +43,24 @@ def prepare(data: Dataset, settings: Settings) -> Training:
         raise InputError(f"--formulation svr needs numbers, but the target, {data.target}, is text")
     if settings.sample is not None and settings.sample < len(training.y):
         training = _sampled(training, settings.sample, classifies)
-    return _standardised(training) if settings.standardize else training
+    if settings.standardize:
+        training = _standardised(training)
+    if training.notes:
+        say("Prepared: " + "; ".join(training.notes))
+    return training
+
+
+def account(data: Dataset, training: Training) -> dict[str, Any]:
+    """What was read and used, for JSON."""
+    rows, features = data.X.shape
+    return {
+        "source": data.source,
+        "rows": rows,
+        "rows_used": len(training.y),
+        "features": features,
+        "target": data.target,
+        "summary": "; ".join([str(data), *training.notes]),
+    }
 
 
 def _require_classes(y: Array, target: str) -> None:

@@ -29,8 +29,8 @@ def tuned(
     found = search(make.func, training.X, training.y, grid, cv=folds, refit=False, tol=tol,
                    **make.keywords)  # fmt: skip
     best = found.best_params
-    chosen = ", ".join(f"{name}={value:.6g}" + " (the grid's edge)" * (value in grid[name][:: len(grid[name]) - 1])
-                       for name, value in best.items())  # fmt: skip
+    at_edge = {name: best[name] in (values[0], values[-1]) for name, values in grid.items()}
+    chosen = ", ".join(f"{k}={best[k]:.6g}" + " (the grid's edge)" * at_edge[k] for k in best)
     summary = (f"Tuned {chosen}: {found.scoring} {found.best_score:.4f} in {folds.n_splits}-fold "
                f"cross-validation, the best of {found.mean.size} settings")  # fmt: skip
     account = {"best": dict(best), found.scoring: found.best_score, "summary": summary}

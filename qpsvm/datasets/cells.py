@@ -8,11 +8,9 @@ import pandas as pd
 
 from qpsvm.datasets.columns import folded
 from qpsvm.datasets.dataset import whole_if_possible
-from qpsvm.datasets.layout import NUMBER
+from qpsvm.datasets.layout import MISSING, NUMBER
 from qpsvm.errors import InputError
 from qpsvm.runtime.validation import Array
-
-MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "#div/0!", "#ref!", "#value!"}
 
 Place = Callable[[int], str]  # the line and column of a row's cell, in words
 
@@ -37,7 +35,7 @@ def numbers(column: pd.Series, decimal: str, place: Place) -> Array:
 
 
 def labels(column: pd.Series, decimal: str, place: Place, known: Sequence[str]) -> Array:
-    """The column as numbers if it mostly is, else as text, spelt as in `known` where it is there."""
+    """The column as numbers if it mostly is, else as text, in the `known` spelling if any."""
     if column.dtype.kind in "iuf":
         return whole_if_possible(numbers(column, decimal, place))
     codes, cells = pd.factorize(column.fillna(""))
@@ -61,8 +59,13 @@ def labels(column: pd.Series, decimal: str, place: Place, known: Sequence[str]) 
         texts[code] = spelling.get(key, text)
         if texts[twin := seen.setdefault(key, code)] != texts[code]:
             raise InputError(f"{first(code)} has {text!r}, but {first(twin)} has {texts[twin]!r}. "
-                             "Spell one class one way, and two classes more differently")  # fmt: skip
+                             "Give each class one spelling")  # fmt: skip
     return np.array(texts)[codes]
+
+
+def unfilled(column: pd.Series) -> bool:
+    """Whether every cell is empty or a mark such as "?"."""
+    return all(folded(str(cell)) in MISSING for cell in column.dropna().unique())
 
 
 def _floats(column: pd.Series, decimal: str) -> Array:
@@ -71,5 +74,5 @@ def _floats(column: pd.Series, decimal: str) -> Array:
         text = column.astype(str).str.strip().str.replace("−", "-")
         if decimal == ",":  # a swap, so that a point makes the cell no number
             text = text.str.translate(str.maketrans(",.", ".,"))
-        column = pd.to_numeric(text, errors="coerce")
+        column = text.where(pd.to_numeric(text, errors="coerce").notna())  # float() rounds better
     return column.to_numpy(np.float64, na_value=np.nan)

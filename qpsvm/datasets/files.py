@@ -81,8 +81,10 @@ def _text(path: Path, encoding: str) -> str:
         with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as file:
             text: str = file.read().removeprefix("\ufeff")
     except UnicodeError:
-        raise InputError(f"it is not {encoding} text. Save it as CSV in UTF-8, or name its "
-                         "encoding (such as cp1252 or utf-16) with the encoding option") from None  # fmt: skip
+        raise InputError(
+            f"it is not {encoding} text. Save it as CSV in UTF-8, or name its encoding (such as "
+            "cp1252 or utf-16) with the encoding option"
+        ) from None
     except (OSError, EOFError, LookupError, lzma.LZMAError, zlib.error) as error:
         raise InputError(getattr(error, "strerror", None) or str(error)) from None
     if (at := text.find("\0")) >= 0:  # both parsers would take it for the end of a value

@@ -14,8 +14,9 @@ SEPARATORS = (";", "\t", ",", "|", " ")  # a tie goes to the earlier one
 SAMPLE_LINES = 100
 SAMPLE_CHARACTERS = 50_000  # of a wide table, fewer lines say as much
 
-NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+NUMBER = re.compile(r"[-−+]?(?:\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[eE][-−+]?\d+)?")
+MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "#div/0!", "#ref!", "#value!"}
+_MAYBE_THOUSANDS = re.compile(r"[-−+]?[1-9]\d{0,2}[.,]\d{3}")
 # Not "#N/A" or "#DIV/0!", which are spoilt cells, nor a column that is named "#".
 _COMMENT = re.compile(r'\s*"?#(?![,;\t]|N/A|[A-Z/0]+[!?])')
 
@@ -34,6 +35,13 @@ class Layout:
     start: int  # the lines above the data
     titles: int  # those of them that are skipped: neither comment, blank nor header
     first_row: list[str]
+    guessed: bool  # whether the user left it open if there is a header
+
+
+def undecided(line: int) -> InputError:
+    """The error for a line that could be a header as well as a sample."""
+    return InputError(f"line {line} may be column names or data; say which with the header or "
+                      "no-header option")  # fmt: skip
 
 
 def first_lines(text: str) -> dict[int, str]:
@@ -54,22 +62,26 @@ def find_layout(lines: dict[int, str], header: bool | None, decimal: str | None)
     """The layout of a table, where `header` and `decimal` do not dictate it."""
     splits = {separator: _split(lines, separator) for separator in SEPARATORS}
     counts = {separator: _count_numbers(rows.values()) for separator, rows in splits.items()}
+    counts[" "] = counts[" "] - counts[" "] // 5  # or a cell like "ca. 5" would outvote the tabs
     separator = max(SEPARATORS, key=counts.__getitem__)
     rows = splits[separator]
     if not counts[separator]:
-        raise InputError("it starts with no rows of numbers, as a table or a LIBSVM file would")
+        raise InputError(
+            "its first lines have no numbers, so it is neither a table of data nor LIBSVM"
+        )
     numeric = [n for n in rows if _count_numbers([rows[n]])]
     width = mode(_length(rows[n]) for n in reversed(numeric))
 
     top = _top(rows, numeric, width, separator)
-    if header is None:
+    if guessed := header is None:
         header = top not in numeric
-        if not header and width > 3 and rows[top][: width - 1] == list(map(str, range(width - 1))):
-            raise InputError(f"line {top} (0, 1, 2, …) may be column names or data; say which "
-                             "with the header or no-header option")  # fmt: skip
+        numbered = width > 3 and rows[top][: width - 1] == list(map(str, range(width - 1)))
+        gaps = [cell for cell in rows[top] if cell and cell.lower() in MISSING]
+        if numbered or header and len(gaps) >= max(width - 1, 1):
+            raise undecided(top)
     elif not header:
         top = min(n for n in numeric if n >= top or n == numeric[-1])
-    body = [cells for n, cells in rows.items() if n >= top + header]
+    body = [cells for n, cells in rows.items() if n >= top + bool(header)]
     if not body:
         raise InputError("it has a header but no data")
     names = rows[top][: _length(rows[top])] if header else None
@@ -79,9 +91,10 @@ def find_layout(lines: dict[int, str], header: bool | None, decimal: str | None)
         names,
         len(names) if names else width,
         cells=max(map(len, [rows[top], *body])),
-        start=top - 1 + header,
+        start=top - 1 + bool(header),
         titles=sum(n < top for n in rows),
         first_row=body[0],
+        guessed=guessed,
     )
 
 

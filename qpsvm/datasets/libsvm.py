@@ -6,7 +6,8 @@ import re
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.datasets.dataset import Dataset, Schema, whole_if_possible
+from qpsvm.datasets.dataset import Dataset, Schema, counted, whole_if_possible
+from qpsvm.datasets.layout import NUMBER
 from qpsvm.errors import InputError, TooLargeError
 
 # A weight vector this long takes 256 MiB.
@@ -19,8 +20,11 @@ _FORMAT = "a LIBSVM line is a number, then index:value pairs with rising indices
 
 
 def recognises(lines: dict[int, str]) -> bool:
-    """Whether a file with these first lines is in this format."""
-    return any(map(_START.match, lines.values()))
+    """Whether a file with these first lines is in this format. One "Saved 12:30" is not enough."""
+    votes = [
+        bool(_START.match(line)) for line in lines.values() if not NUMBER.fullmatch(line.strip())
+    ]
+    return any(votes) and 2 * sum(votes) >= len(votes)
 
 
 def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Dataset:
@@ -39,6 +43,8 @@ def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Datas
     expected = like.n_features if like else found
     X = sp.csr_matrix((X.data, X.indices - first, X.indptr), (X.shape[0], max(found, expected)))
     notes = ["indices start at 0"] * zero_based + ["qid fields are not used"] * ("qid:" in text)
+    if not labelled and (empty := int((np.diff(X.indptr) == 0).sum())):
+        notes.append(f"took {counted(empty, 'blank line')} for rows of zeros")
     if found > expected:
         notes.append(f"the training file has only {expected:,} features")
     return Dataset(X, whole_if_possible(y) if labelled else None, source, "LIBSVM label",
@@ -47,7 +53,7 @@ def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Datas
 
 def _with_labels(text: str) -> str:
     """`text` with a dummy label on each line. Without labels, an empty line is a row of zeros."""
-    return "\n".join(f"0 {line}" if "#" not in line[:1] else line
+    return "\n".join(f"0 {line}" if not line.lstrip().startswith("#") else line
                      for line in text.rstrip().split("\n"))  # fmt: skip
 
 
