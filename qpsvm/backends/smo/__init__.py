@@ -25,15 +25,17 @@ class SMO:
         Rows optimised together in a round; 2 is the textbook SMO. By default a few hundred.
     cache_mb : float
         The memory budget for kernel values.
-    newton, shrinking : bool
-        Whether to finish with Newton steps, and to set aside rows that look settled.
+    newton : bool, optional
+        Whether to finish with Newton steps. By default yes, unless `working_set` is given.
+    shrinking : bool
+        Whether to set aside rows that look settled.
     trace : bool
         Whether to record each round in ``solution.trace``.
     """
 
     working_set: int | None = None
     cache_mb: float = 800.0
-    newton: bool = True
+    newton: bool | None = None
     shrinking: bool = True
     trace: bool = False
     name = "smo"
@@ -42,6 +44,8 @@ class SMO:
         number("cache_mb", self.cache_mb, closed=True)
         if self.working_set is not None:
             integer("working_set", self.working_set, low=2)
+        if self.newton is None:
+            object.__setattr__(self, "newton", self.working_set is None)
 
     def solve(self, qp: QP, options: Options) -> Result:
         from qpsvm.backends.smo.presolve import Presolved

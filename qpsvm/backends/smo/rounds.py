@@ -178,7 +178,8 @@ class Rounds:
     def _worth_polishing(self, state: Violations, noise: float) -> bool:
         """A small problem gets a Newton step even if pairs reached the tolerance: it is exact."""
         small = len(self.everything) <= WORKING_SET
-        return self.settings.newton and small and not self.polished and state.worst > 1e3 * noise
+        rough = not self.polished and state.worst > 1e3 * noise
+        return bool(self.settings.newton and small and rough)
 
     def _out_of_budget(self) -> bool:
         result = self.result

@@ -8,44 +8,27 @@ Eliminating everything but (w, u) leaves one small system a step: (I + M'D⁻¹M
 """
 
 import time
-from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
 
-from qpsvm.qp import QP, BoxQP, Options, Result
-from qpsvm.qp.box import as_box
+from qpsvm.qp import BoxQP, Options, Result
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import Array, dense, require_room
 
 
-@dataclass(frozen=True)
-class IPM:
-    """An interior-point method for the linear kernel, and others with a low-rank Gram matrix.
+def follow(qp: BoxQP, options: Options, deadline: float, held: Array | float = 0.0,
+           constant: float = 0.0, goal: float = 1e-14) -> Result:  # fmt: skip
+    """Follow the central path until the error is `goal`, or stops falling.
 
-    It takes 10 to 50 steps of O(n·rank²), whatever C and the scaling, and no warm start.
+    Rows left out of `qp` add `held` to M'α and `constant` to t'α.
     """
-
-    name = "ipm"
-
-    def solve(self, qp: QP, options: Options) -> Result:
-        box = as_box(qp, self.name)
-        rank = box.gram.factor.shape[1]
-        require_room("The factor", (max(len(box.index), rank), rank), 'backend="smo" needs none.')
-        with np.errstate(all="ignore"):  # an unbounded dual overflows, which ends the loop
-            result = _path(box, options)
-        if box.gram.features is None:
-            result.w = None
-        return result
-
-
-def _path(qp: BoxQP, options: Options) -> Result:
-    deadline = time.monotonic() + (options.time_limit or np.inf)
+    rank = qp.gram.factor.shape[1]
+    require_room("The factor", (max(len(qp.index), rank), rank), 'backend="smo" needs none.')
     M = np.column_stack([dense(qp.factor()), qp.E])
-    m, rank = len(M), M.shape[1] - len(qp.cost)
     is_w = (np.arange(M.shape[1]) < rank).astype(float)
-    cost = np.concatenate([np.zeros(rank), qp.cost])
+    cost = np.concatenate([np.zeros(rank), qp.cost]) - held
     # Row 0 is the lower bound and row 1 the upper; an infinite one keeps z = 0 throughout.
     bounds, side = np.array([qp.lower, qp.upper]), np.array([[1.0], [-1.0]])
     finite = np.isfinite(bounds)
@@ -61,7 +44,7 @@ def _path(qp: BoxQP, options: Options) -> Result:
             row_error = qp.target - M @ v - qp.ridge * alpha + z[0] - z[1]
             sum_error = M.T @ alpha - is_w * v - cost
             gap = np.vdot(s, z)
-            size = abs(qp.target @ alpha - v[:rank] @ v[:rank] / 2) + 1e-3 / m
+            size = abs(constant + qp.target @ alpha - v[:rank] @ v[:rank] / 2) + 1e-3 / len(M)
             unit = qp.unit or np.abs(M @ v).max() or 1.0
             error = max(gap / size, np.abs(row_error).max() / unit, unmet)
             idle = 0 if error < least or least > 1e-6 else idle + 1
@@ -69,7 +52,7 @@ def _path(qp: BoxQP, options: Options) -> Result:
                 best, least = Result(alpha, v[rank:], w=v[:rank]), error
             best.iterations = iteration
             report(np.log(min(least, 1.0) + 1e-14) / np.log(1e-14), f"gap {least:.0e}")
-            if least <= 1e-14 or idle >= 3 or not error < np.inf or np.abs(alpha).max() > 1e40:
+            if least <= goal or idle >= 3 or not error < np.inf or np.abs(alpha).max() > 1e40:
                 best.status = "solved" if least <= options.tol else "stalled"
                 return best
             if time.monotonic() > deadline:
