@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.errors import DeclinedError, InputError
+from qpsvm.errors import DeclinedError, InputError, TooLargeError
 from qpsvm.kernels.gram import Gram
 from qpsvm.runtime.validation import Array, Matrix, matrix
+
+MAX_BLOCK_ENTRIES = 2**29
 
 
 class Kernel:
@@ -32,9 +34,14 @@ class Kernel:
 
     def __call__(self, X: Any, Z: Any = None) -> Array:
         X = self.check(X)
-        if Z is None:
+        square, Z = Z is None, X if Z is None else self.check(Z, "Z")
+        if X.shape[0] * Z.shape[0] > MAX_BLOCK_ENTRIES:
+            raise TooLargeError(
+                f"a Gram block of {X.shape[0]:,} × {Z.shape[0]:,} is past the limit of 4 GiB. "
+                "Give the kernel itself to the formulation, which computes values as needed."
+            )
+        if square:
             return self.fit(X).gram(X).full()
-        Z = self.check(Z, "Z")
         if X.shape[1:] != Z.shape[1:]:
             raise InputError(f"X has {X.shape[1]} features but Z has {Z.shape[1]}")
         kernel = self.fit(Z)
@@ -62,8 +69,10 @@ class Kernel:
 
     def rational(self, X: Matrix) -> Array:
         """The Gram matrix as exact fractions, for kernels whose values are rational."""
-        raise DeclinedError(f"the exact backend needs rational kernel values, which {self} lacks; "
-                            "pass its Gram matrix with Precomputed() to solve the rounded problem")  # fmt: skip
+        raise DeclinedError(
+            f"the exact backend needs rational kernel values, which {self} lacks; "
+            "pass its Gram matrix with Precomputed() to solve the rounded problem"
+        )
 
     def __add__(self, other: "Kernel | int") -> "Kernel":
         from qpsvm.kernels.algebra import Sum

@@ -86,8 +86,10 @@ def count_monomials(kernel: Polynomial, d: int) -> int:
         raise TooLargeError(f"writing out a polynomial is limited to degree {MAX_DEGREE}, not {q}")
     count = math.comb(d + q - (kernel.coef0 == 0), q)
     if count > MAX_MONOMIALS:
-        raise TooLargeError(f"degree {q} in {d:,} variables has {count:,} monomials; the limit is "
-                            f"{MAX_MONOMIALS:,}. Polynomial solves and predicts without them.")  # fmt: skip
+        raise TooLargeError(
+            f"degree {q} in {d:,} variables has {count:,} monomials; the limit is "
+            f"{MAX_MONOMIALS:,}. Polynomial solves and predicts without them."
+        )
     return count
 
 

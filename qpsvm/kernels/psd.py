@@ -23,8 +23,18 @@ def negative_direction(K: Array) -> tuple[float, Array] | None:
     if failed_at == 0:
         return None
     size = min(n, max(failed_at, 1000))  # the rows up to the failed pivot hold a witness already
-    values, vectors = scipy.linalg.eigh(K[:size, :size], subset_by_index=(0, 0))
-    return float(values[0]), np.pad(vectors[:, 0], (0, n - size))
+    K, norms = K[:size, :size], norms[:size]
+    value, v = _least_eigenpair(K)
+    if value > -size * EPS * sizes[:size].sum():  # lost in the rounding of the huge rows
+        v = _least_eigenpair(K / norms / norms[:, None])[1] / norms
+        v /= np.linalg.norm(v)
+        value = float(v @ K @ v)
+    return value, np.pad(v, (0, n - size))
+
+
+def _least_eigenpair(K: Array) -> tuple[float, Array]:
+    values, vectors = scipy.linalg.eigh(K, subset_by_index=(0, 0))
+    return float(values[0]), vectors[:, 0]
 
 
 def checked(gram: Gram) -> Gram:
@@ -41,8 +51,8 @@ def checked(gram: Gram) -> Gram:
     if evidence := negative_direction(K):
         raise KernelNotPSDError(
             f"the kernel is not positive semidefinite on these points: the unit vector v in "
-            f".witness has v'Kv = {evidence[0]:.3g} (a negative eigenvalue), so the KKT conditions "
-            "would prove nothing. Clipped(kernel) drops the negative spectrum.",
+            f".witness has v'Kv = {evidence[0]:.3g} (so K has a negative eigenvalue), and the KKT "
+            "conditions would prove nothing. Clipped(kernel) drops the negative spectrum.",
             *evidence,
         )
     return StoredGram(K)
@@ -50,6 +60,8 @@ def checked(gram: Gram) -> Gram:
 
 def _require_symmetric(K: Array) -> None:
     allowed = 1e-10 * max(K.max(), -K.min())
+    if not np.isfinite(allowed):
+        raise InputError("the kernel overflows on X; scale the features")
     for start in range(0, len(K), 128):  # by strips, which stay in cache and need no n × n copy
         strip = slice(start, start + 128)
         difference = np.abs(K[start:, strip] - K[strip, start:].T)

@@ -13,6 +13,7 @@ from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel
 from qpsvm.model import archive, encoding
 from qpsvm.model.pairs import contests, votes
+from qpsvm.model.polynomial import WrittenPolynomial, multiplied_out
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Array, Matrix, dense
 
@@ -78,6 +79,10 @@ class Model:
                    for f in self._decisions(X)]  # fmt: skip
         return self.classes[np.concatenate(winners).astype(np.intp)]
 
+    def polynomial(self) -> WrittenPolynomial:
+        """The decision function of a linear or polynomial kernel, multiplied out."""
+        return multiplied_out(self)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file at exactly `path`, atomically and without pickle."""
         self._check_fields()
@@ -124,7 +129,8 @@ class Model:
             # Centring would fill X in, and a linear function lets the bias take the mean instead.
             return self._scaled(X) @ self.w + (self.b - self._scaled(self.mean) @ self.w)
         X = self._scaled(X if self.mean is None else dense(X) - self.mean)
-        values = (self._expansion(X) if self.w is None else X @ self.w) + self.b
+        values = self._expansion(X) if self.w is None else X @ self.w
+        values += self.b
         return 2 * values - self.kernel.gram(X).diagonal if self.sphere else values
 
     def _expansion(self, X: Matrix) -> Array:

@@ -6,14 +6,16 @@ from qpsvm.plot.curves import losses, spectrum
 from qpsvm.plot.optimality import convergence, kkt
 from qpsvm.plot.regions import boundary
 from qpsvm.plot.regression import tube
+from qpsvm.plot.tuning import heatmap, path
 from qpsvm.plot.view import View
 from qpsvm.solving import Solution
 
-__all__ = ["boundary", "convergence", "kkt", "losses", "solution", "spectrum", "tube"]
+__all__ = ["boundary", "convergence", "heatmap", "kkt", "losses", "path", "solution", "spectrum",
+           "tube"]  # fmt: skip
 
 
-def solution(solution: Solution, ax: Axes | None = None) -> Axes:
-    """The fitting picture: `tube` for regression, else `boundary` if it can be drawn, else `kkt`."""
+def solution(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> Axes:
+    """The fitting picture: `tube` for regression, else `boundary` where possible, else `kkt`."""
     view = View(solution)
     picture = tube if view.task == "regression" else kkt if view.points is None else boundary
-    return picture(solution, ax)
+    return picture(solution, ax, legend=legend)

@@ -12,6 +12,7 @@ from qpsvm.kernels.supplied import as_kernel
 from qpsvm.plot import style
 from qpsvm.plot.view import short
 from qpsvm.runtime.validation import EPS, Array, number, option, require_room
+from qpsvm.theory.rkhs import fitted
 
 
 def multiplier(xi: Array, lower: Any, upper: Any, ridge: Any) -> Array:
@@ -89,10 +90,9 @@ def spectrum(kernel: Any, X: Any, ax: Axes | None = None, *, legend: bool = True
 
 
 def _eigenvalues(kernel: Any, X: Any) -> Array:
-    kernel = as_kernel(kernel)
-    X = kernel.check(X)
+    kernel, X = fitted(kernel, X)
     n = X.shape[0]
     require_room("The Gram matrix", (n, n), "Draw the spectrum of a sample of the rows.")
-    values = np.linalg.eigvalsh(kernel.fit(X).gram(X).full()) / n
+    values = np.linalg.eigvalsh(kernel.gram(X).full()) / n
     values = values[np.argsort(-np.abs(values))]
     return values[np.abs(values) > 4 * n * EPS * abs(values[0])]

@@ -70,9 +70,9 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
                          "from a start that is not already optimal")  # fmt: skip
     ax = style.axes(ax)
     objective, violation = np.array([step[1:] for step in solution.trace]).T
-    done = np.arange(len(objective))
+    done, shortfall = np.arange(len(objective)), solution.kkt.primal_objective - objective
     curves = {"largest KKT violation": (done, violation),
-              "optimum − dual objective": (done + 1, solution.kkt.primal_objective - objective)}  # fmt: skip
+              "dual objective's shortfall": (done + 1, shortfall)}  # fmt: skip
     for number, (label, (rounds, values)) in enumerate(curves.items()):
         ax.plot(rounds, np.where(values > 0, values, np.nan), label=label,
                 marker="o" if len(done) < 30 else "", **style.series(number))  # fmt: skip

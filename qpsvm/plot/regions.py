@@ -39,10 +39,11 @@ def _on_line(ax: Axes, view: View, X: Array, violated: Array) -> None:
     f = view.solution.model.decision_function(x[:, None])
     style.samples(ax, view, X[:, 0], view.f)
     for side, tint in zip((f <= 0, f >= 0), _tints(view), strict=True):
+        side = side | np.append(False, side[:-1])  # one step on, to meet the other shade
         ax.fill_between(x, 0, 1, where=side, color=tint, lw=0, transform=ax.get_xaxis_transform())
     ax.plot(x, f, color=style.GREY, linewidth=1.2, label="f(x)")
     for level, look in _lines(view):
-        ax.axhline(level, **look | {"label": None})
+        ax.axhline(level, **look).set_label(None)
         _key(ax, look)
     i = view.formulation.index[violated]
     style.slacks(ax, np.c_[X[i], view.f[i]], np.c_[X[i], view.level[violated]])
@@ -60,8 +61,8 @@ def _in_plane(ax: Axes, view: View, X: Array, violated: Array) -> None:
     curves = {}
     for level, look in _lines(view):
         if f.min() < level < f.max():
-            contour = ax.contour(across, up, f, [level], colors=look["color"],
-                                 linestyles=look["linestyle"], linewidths=look["linewidth"])  # fmt: skip
+            plural = {f"{key}s": look[key] for key in ("color", "linestyle", "linewidth")}
+            contour = ax.contour(across, up, f, [level], **plural)
             curves[level] = contour.get_paths()[0].vertices
             _key(ax, look)
     starts, ends = X[view.formulation.index[violated]], _feet(view, X, violated, curves)

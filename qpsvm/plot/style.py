@@ -43,12 +43,16 @@ def entry(text: Any) -> str:
     return re.sub("^_", " _", literal(text))
 
 
-def finish(ax: Axes, xlabel: str, ylabel: str, title: str, legend: bool = True) -> Axes:
+def finish(
+    ax: Axes, xlabel: str, ylabel: str, title: str, legend: bool = True, clearance: float = 0.01
+) -> Axes:
     """Label the axes, and put the legend beside them if the figure will make room for it."""
     ax.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
     ax.set_title(literal(title), fontsize="medium")
     if legend and ax.figure.get_layout_engine():  # type: ignore[union-attr]
-        ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, borderaxespad=0)
+        ax.legend(
+            loc="upper left", bbox_to_anchor=(1 + clearance, 1), frameon=False, borderaxespad=0
+        )
     elif legend:
         ax.legend(fontsize="small")
     return ax

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from qpsvm.errors import InputError
-from qpsvm.kernels import Precomputed
+from qpsvm.kernels.algebra import domain
 from qpsvm.runtime.validation import Array, dense
 from qpsvm.solving import Solution
 
@@ -61,10 +61,8 @@ class View:
     def points(self) -> Array | None:
         """The samples as coordinates, if they have one or two."""
         X = self.formulation.X
-        drawable = X.ndim == 2 and X.shape[1] <= 2
-        return (
-            dense(X) if drawable and not isinstance(self.formulation.kernel, Precomputed) else None
-        )
+        drawable = domain(self.formulation.kernel) == "vectors" and X.shape[1] <= 2
+        return dense(X) if drawable else None
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,0 +1,146 @@
+"""Functions and distances in the reproducing kernel Hilbert space of a kernel."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.errors import InputError, KernelNotPSDError
+from qpsvm.kernels import Kernel, psd
+from qpsvm.kernels.algebra import GRAM_MATRICES, domain
+from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.supplied import as_kernel
+from qpsvm.runtime.validation import Array, Matrix, number, require_room, vector
+from qpsvm.solving import Solution
+
+
+class RKHSFunction:
+    """f = Σ coefᵢ K(xᵢ, ·). Functions of one kernel can be added, subtracted and scaled.
+
+    Without `coef` every coefficient is 1, so ``RKHSFunction(kernel, [x])`` is K(x, ·).
+    """
+
+    __array_ufunc__ = None  # so that a NumPy scalar times a function reaches __rmul__
+
+    def __init__(self, kernel: Any, X: Any, coef: Any = None) -> None:
+        self.kernel, self.X = mercer_kernel(kernel, X)
+        n = self.X.shape[0]
+        self.coef = np.ones(n) if coef is None else vector("coef", coef, n)
+
+    @classmethod
+    def of(cls, solution: Solution) -> Self:
+        """The w of a solution: its decision function without the bias."""
+        d = solved(solution).formulation
+        return cls(d.kernel, d.X, solution.coef)
+
+    def __call__(self, Z: Any) -> Array:
+        """f(z) for each row of Z."""
+        gram, used = against(self.kernel, Z, self.X), np.flatnonzero(self.coef)
+        n = gram.shape[0]
+        return gram.dot(np.arange(n), used, self.coef[used]) if len(used) else np.zeros(n)
+
+    def inner(self, other: "RKHSFunction") -> float:
+        """⟨f, g⟩ = Σᵢⱼ aᵢbⱼK(xᵢ, zⱼ). With g = K(z, ·) it is f(z): the reproducing property."""
+        self._require_same_space(other)
+        return float(other.coef @ self(other.X))
+
+    @property
+    def norm(self) -> float:
+        """‖f‖ = √⟨f, f⟩."""
+        return max(self.inner(self), 0.0) ** 0.5
+
+    def __add__(self, other: "RKHSFunction | int") -> "RKHSFunction":
+        if isinstance(other, int) and other == 0:  # what the built-in sum starts from
+            return self
+        other = self._require_same_space(other)
+        if _equal(self.X, other.X):
+            return RKHSFunction(self.kernel, self.X, self.coef + other.coef)
+        stack = sp.vstack if sp.issparse(self.X) or sp.issparse(other.X) else np.concatenate
+        return RKHSFunction(self.kernel, stack([self.X, other.X]), np.r_[self.coef, other.coef])
+
+    def __mul__(self, factor: float) -> "RKHSFunction":
+        return RKHSFunction(self.kernel, self.X, number("a factor", factor, -np.inf) * self.coef)
+
+    def __neg__(self) -> "RKHSFunction":
+        return self * -1
+
+    def __sub__(self, other: "RKHSFunction") -> "RKHSFunction":
+        return self + -self._require_same_space(other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __repr__(self) -> str:
+        return f"RKHSFunction({self.kernel}, {np.count_nonzero(self.coef)} terms)"
+
+    def _require_same_space(self, other: Any) -> "RKHSFunction":
+        if not isinstance(other, RKHSFunction):
+            raise InputError(f"an RKHSFunction combines with another, not {type(other).__name__}")
+        if self.kernel != other.kernel:
+            raise InputError(f"the functions lie in different spaces, of {self.kernel} and of "
+                             f"{other.kernel}; give one the other's .kernel")  # fmt: skip
+        if self.X.shape[1:] != other.X.shape[1:]:
+            raise InputError(f"one function takes {self.X.shape[1]} features and the other "
+                             f"{other.X.shape[1]}")  # fmt: skip
+        if domain(self.kernel) == GRAM_MATRICES and not _equal(self.X, other.X):
+            raise InputError("functions of a precomputed kernel must share one Gram matrix")
+        return other
+
+
+def kernel_distance(kernel: Any, X: Any, Z: Any = None) -> Array:
+    """The matrix of ‖Φ(x) − Φ(z)‖ = √(K(x, x) − 2K(x, z) + K(z, z)); Z defaults to X."""
+    kernel = as_kernel(kernel)
+    if Z is not None and domain(kernel) == GRAM_MATRICES:
+        raise InputError("with a precomputed kernel, pass one Gram matrix of all the points")
+    X = kernel.check(X)
+    points = X if Z is None else kernel.check(Z, "Z")
+    require_room("The distances", (X.shape[0], points.shape[0]), "Take fewer points at a time.")
+    kernel = kernel.fit(points)
+    K = kernel(X, Z)
+    left, right = (K.diagonal() if Z is None else kernel.gram(P).diagonal for P in (X, points))
+    sums = np.add.outer(left, right)
+    squares = sums - 2 * K
+    if not np.isfinite(squares).all():
+        raise InputError(f"{kernel} overflows on X; scale the features")
+    if not kernel.psd and (negative := squares < -1e-12 * np.abs(sums)).any():
+        i, j = np.argwhere(negative)[0]
+        raise KernelNotPSDError(f"{kernel} gives rows {i} and {j} the squared distance "
+                                f"{squares[i, j]:.3g}, so it is not positive semidefinite. "
+                                "Clipped(kernel) drops the negative spectrum.")  # fmt: skip
+    return np.sqrt(squares.clip(0))
+
+
+def fitted(kernel: Any, X: Any) -> tuple[Kernel, Matrix]:
+    """The kernel fitted to X, and X as it takes it."""
+    kernel = as_kernel(kernel)
+    X = kernel.check(X)
+    kernel = kernel.fit(X)
+    if not np.isfinite(kernel.gram(X).diagonal).all():
+        raise InputError(f"{kernel} overflows on X; scale the features")
+    return kernel, X
+
+
+def mercer_kernel(kernel: Any, X: Any) -> tuple[Kernel, Matrix]:
+    """`fitted`, for a kernel that must be positive semidefinite on X."""
+    kernel, X = fitted(kernel, X)
+    if not kernel.psd:
+        psd.checked(kernel.gram(X))
+    return kernel, X
+
+
+def against(kernel: Kernel, Z: Any, X: Matrix) -> Gram:
+    """The lazy matrix K(z, x) between a user's new points and the points of a fitted kernel."""
+    Z = kernel.check(Z, "Z")
+    if Z.shape[1:] != X.shape[1:]:
+        raise InputError(f"Z has {Z.shape[1]} columns, but X has {X.shape[1]}")
+    return kernel.gram(Z, kernel.landmarks(X, np.arange(X.shape[0])))
+
+
+def solved(solution: Any) -> Solution:
+    """`solution`, if it is one."""
+    if not isinstance(solution, Solution):
+        raise InputError(f"pass the Solution that solve returns, not {type(solution).__name__}")
+    return solution
+
+
+def _equal(X: Matrix, Z: Matrix) -> bool:
+    return X.shape == Z.shape and not (X != Z).sum()
