@@ -1,0 +1,44 @@
+"""The certificate and the cross-check as assertions. They raise even under ``python -O``."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from qpsvm.certificate import KKTReport, certify
+from qpsvm.checks import CrossCheck, cross_check
+from qpsvm.formulations import Formulation
+from qpsvm.problems import Problem
+from qpsvm.qp import Backend
+
+
+def assert_kkt(
+    formulation: Formulation | Problem, *, tol: float = 1e-6, **answer: Any
+) -> KKTReport:
+    """Fail unless an answer is optimal, naming each broken condition, its size and its rows.
+
+    Parameters
+    ----------
+    **answer
+        `alpha` or `coef`, and optionally `b`, `w` and `variables`, as for `qpsvm.certify`.
+    """
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    report = certify(formulation, tol=tol, **answer)
+    if not report.ok:
+        lines = [f"the answer is not optimal at tol={tol:g}", *map(str, report.failures)]
+        raise AssertionError("\n  ".join(lines))
+    return report
+
+
+def assert_agree(
+    formulation: Formulation | Problem,
+    backends: Sequence[str | Backend] | None = None,
+    **settings: Any,
+) -> CrossCheck:
+    """Fail, with the table, unless two engines are certified and no certified answers differ.
+
+    The arguments are those of `qpsvm.cross_check`.
+    """
+    __tracebackhide__ = True
+    check = cross_check(formulation, backends, **settings)
+    if not check.agree:
+        raise AssertionError(f"the cross-check does not agree on {check}")
+    return check
