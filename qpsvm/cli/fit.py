@@ -1,6 +1,7 @@
 """``qpsvm fit``: train a certified model, and save it with what `predict` needs."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from qpsvm.datasets.dataset import counted
 from qpsvm.formulations import Formulation
 from qpsvm.model import Model
 from qpsvm.multiclass import one_vs_one
-from qpsvm.solving import Solution, solve
+from qpsvm.solving import solve
 
 
 def fit(
@@ -74,7 +75,7 @@ def fit(
 
 def _solved(
     make: partial[Formulation], training: Training, kind: Kind, tol: float
-) -> tuple[Model, list[Solution], int]:
+) -> tuple[Model, Sequence[Any], int]:
     """The model, the solutions behind it, and the number of support vectors."""
     if kind == Kind.svr:
         solution = solve(make(training.X, training.y), tol=tol)

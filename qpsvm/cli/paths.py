@@ -11,7 +11,8 @@ from qpsvm.errors import InputError
 
 def read(path: Path, reading: Reading, like: datasets.Schema | None = None) -> datasets.Dataset:
     """The data in `path`."""
-    return datasets.read(path, **asdict(reading) | {"ignore": reading.ignore or ()}, like=like)
+    given = {name: value for name, value in asdict(reading).items() if value is not None}
+    return datasets.read(path, **given, like=like)
 
 
 def require_output(option: str, path: Path, *inputs: Path | None) -> None:

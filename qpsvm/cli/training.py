@@ -110,16 +110,27 @@ def _sampled(training: Training, size: int, classifies: bool) -> Training:
 
 
 def _standardised(training: Training) -> Training:
+    X = training.X
+    if not sp.issparse(X) or X.shape[0] * X.shape[1] <= MAX_CENTRED_ENTRIES:
+        X = dense(X)
+        mean, scale = _moments(X)
+        notes = (*training.notes, "standardised")
+        return replace(training, X=(X - mean) / scale, mean=mean, scale=scale, notes=notes)
+    # Only the columns in use, since the moments take several vectors of that length.
+    used, position = np.unique(X.indices, return_inverse=True)
+    scale = np.ones(X.shape[1])
+    scale[used] = _moments(sp.csr_matrix((X.data, position, X.indptr)))[1]
+    X = sp.csr_matrix((X.data / scale[X.indices], X.indices, X.indptr), X.shape)
+    notes = (*training.notes, "scaled to variance 1, but not centred, to stay sparse")
+    return replace(training, X=X, scale=scale, notes=notes)
+
+
+def _moments(X: Matrix) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation, where a constant column gets 1."""
     from sklearn.preprocessing import StandardScaler
 
-    X = training.X
-    centre = not sp.issparse(X) or X.shape[0] * X.shape[1] <= MAX_CENTRED_ENTRIES
-    scaler = StandardScaler(with_mean=centre)
     with np.errstate(over="ignore", invalid="ignore"):
-        X = scaler.fit_transform(dense(X) if centre else X)
-    if not (finite := np.isfinite(scaler.var_)).all():
-        raise InputError(f"feature {finite.argmin() + 1} is too large to standardise: its "
-                         "variance overflows")  # fmt: skip
-    note = "standardised" if centre else "scaled to variance 1, but not centred, to stay sparse"
-    return replace(training, X=X, mean=scaler.mean_ if centre else None, scale=scaler.scale_,
-                   notes=(*training.notes, note))  # fmt: skip
+        scaler = StandardScaler(with_mean=False).fit(X)
+    if not np.isfinite(scaler.var_).all():
+        raise InputError("a feature is too large to standardise: its variance overflows")
+    return scaler.mean_, scaler.scale_
