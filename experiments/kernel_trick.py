@@ -26,7 +26,7 @@ for degree in range(1, 4 if args.quick else 8):
     implicit = solve(SoftMargin(X, y, kernel=Polynomial(degree, gamma=0.1)), "smo")
     difference = explicit.model.decision_function(phi(new)) - implicit.model.decision_function(new)
     rows.append({"degree": degree, "features": len(explicit.w), "objective": implicit.objective,
-                 "largest |Δf|": np.abs(difference).max(), "explicit s": explicit.seconds,
+                 "largest Δf": np.abs(difference).max(), "explicit s": explicit.seconds,
                  "kernel s": implicit.seconds})  # fmt: skip
 table(f"{len(y)} points in 10 dimensions; Δf is on new points", rows)
 

@@ -31,8 +31,10 @@ def svm(kernel, C):
 
 
 if args.data:  # its means are not known, so it has no Bayes rule and no test set
-    columns = np.loadtxt(args.data, delimiter=",", skiprows=1)
-    X, y = columns[:, :2], columns[:, 2]
+    columns = np.genfromtxt(args.data, delimiter=",", skip_header=1, ndmin=2)
+    X, y = columns[:, :2], columns[:, -1]
+    if columns.shape[1] != 3 or set(y) != {0, 1} or np.isnan(X).any() or len(y) < 15:
+        raise SystemExit("--data needs a header and 15 or more rows of x1,x2,y, with y 0 or 1")
     rules, sets = {}, {"training": (X, y)}
 else:
     X, y = sample(200)

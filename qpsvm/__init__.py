@@ -1,6 +1,6 @@
 """Support vector machines as quadratic programs, with every answer proved optimal."""
 
-from qpsvm import backends, errors, kernels
+from qpsvm import backends, errors, kernels, theory
 from qpsvm.certificate import KKTReport, certify
 from qpsvm.checks import CrossCheck, audit, cross_check
 from qpsvm.declaration import Penalty, Rows, Symbol
@@ -45,5 +45,6 @@ __all__ = [
     "errors",
     "kernels",
     "solve",
+    "theory",
     "threads",
 ]

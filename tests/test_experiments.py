@@ -74,7 +74,7 @@ def test_features_and_kernel_agree_and_six_points_are_exact(run):
     six, degrees = run("kernel_trick")
     assert [row["α"] for row in six] == ["37/15", "66/25", 0, 0, "13/75", 0]
     assert [row["features"] for row in degrees] == [11, 66, 286]
-    assert max(row["largest |Δf|"] for row in degrees) < 1e-6
+    assert max(row["largest Δf"] for row in degrees) < 1e-6
 
 
 def test_a_wider_tube_has_fewer_support_vectors(run):

@@ -93,6 +93,8 @@ def test_functions_of_different_spaces_do_not_combine():
         RKHSFunction(Precomputed(), np.eye(2)) + RKHSFunction(Precomputed(), 2 * np.eye(2))
     with pytest.raises(KernelNotPSDError):
         RKHSFunction(Sigmoid(), [[1], [2]])
+    with pytest.raises(KernelNotPSDError):
+        MercerExpansion(Sigmoid(), [[1], [2]])
 
 
 def test_the_kernel_distance_is_the_distance_between_features():

@@ -43,7 +43,7 @@ def _on_line(ax: Axes, view: View, X: Array, violated: Array) -> None:
         ax.fill_between(x, 0, 1, where=side, color=tint, lw=0, transform=ax.get_xaxis_transform())
     ax.plot(x, f, color=style.GREY, linewidth=1.2, label="f(x)")
     for level, look in _lines(view):
-        ax.axhline(level, **look).set_label(None)
+        ax.axhline(level, **look).set_label("_nolegend_")
         _key(ax, look)
     i = view.formulation.index[violated]
     style.slacks(ax, np.c_[X[i], view.f[i]], np.c_[X[i], view.level[violated]])

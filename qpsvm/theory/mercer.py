@@ -58,8 +58,9 @@ class MercerExpansion:
     """
 
     def __init__(self, kernel: Any, X: Any) -> None:
-        self.kernel, self.X = mercer_kernel(kernel, X)
+        self.kernel, self.X = fitted(kernel, X)
         values, self._projection = positive_spectrum(self.kernel, self.X, None)
+        mercer_kernel(self.kernel, self.X)  # second, since its size limit is the higher one
         self.eigenvalues = values / self.X.shape[0]
 
     def features(self, Z: Any, rank: int | None = None) -> Array:
