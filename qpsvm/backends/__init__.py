@@ -15,7 +15,9 @@ from qpsvm.runtime.validation import option
 __all__ = ["CVXPY", "IPM", "OSQP", "QP", "SMO", "Backend", "BoxQP", "Coordinate", "DeclinedError",
            "Exact", "Options", "Result"]  # fmt: skip
 
-BUILT_IN: dict[str, Backend] = {b.name: b for b in (CVXPY(), OSQP(), SMO(), IPM(), Coordinate(), Exact())}
+BUILT_IN: dict[str, Backend] = {
+    b.name: b for b in (CVXPY(), OSQP(), SMO(), IPM(), Coordinate(), Exact())
+}
 
 
 def as_backend(backend: Any) -> Backend:

@@ -61,9 +61,10 @@ class BoxQP:
             outputs = self.gram.outputs(self.coef(alpha))
         return self.target - self.sign * outputs[self.index] - self.ridge * alpha
 
-    def hessian(self, rows: Array) -> Array:
-        """(Q + diag(ridge))[rows, rows]."""
-        H, sign = self.gram.block(self.index[rows], self.index[rows]), self.sign[rows]
+    def hessian(self, rows: Array, K: Array | None = None) -> Array:
+        """(Q + diag(ridge))[rows, rows], written over the Gram block `K` if the caller has it."""
+        H = self.gram.block(self.index[rows], self.index[rows]) if K is None else K
+        sign = self.sign[rows]
         if (sign != 1).any():
             H *= sign
             H *= sign[:, None]

@@ -60,6 +60,9 @@ def serial_blas() -> Iterator[None]:
 
 def for_slices(task: Callable[[slice], object], size: int, step: int) -> None:
     """Run `task` on consecutive slices of ``range(size)``, each on whichever thread is free."""
+    if 0 < size <= step:
+        task(slice(0, size))
+        return
     starts = iter(range(0, size, step))
 
     def work() -> None:
@@ -72,7 +75,7 @@ def for_slices(task: Callable[[slice], object], size: int, step: int) -> None:
             list(starts)  # after an error or Ctrl-C, leave nothing for the other threads
 
     with serial_blas():
-        count = min(thread_count(), -(-size // step)) if size > step else 1
+        count = min(thread_count(), -(-size // step))
         helpers = [_pool(os.getpid()).submit(work) for _ in range(count - 1)]
         try:
             work()

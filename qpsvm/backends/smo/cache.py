@@ -3,11 +3,13 @@
 import numpy as np
 
 from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.tiles import gather, read_only
 from qpsvm.runtime.jit import compiled
 from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import Array
 
-STORE_COST = 2.0  # nanoseconds to write an entry to fresh memory and read it back
+READ_COST, STORE_COST = 0.25, 2.5  # nanoseconds an entry; the second is for fresh memory
+DEAR = 1.5  # the cost of an entry above which gathering it from the table is quicker
 
 
 class ColumnCache:
@@ -26,26 +28,32 @@ class ColumnCache:
         wanted[samples] = True
         keep = np.flatnonzero(wanted[self.samples])
         slots = np.flatnonzero(wanted[self._stored] & (len(keep) == len(samples)))
-        _compact(self._memory, len(self.samples), slots, keep)
+        if len(slots):
+            _compact(self._memory, len(self.samples), slots, keep)
         if len(keep) < len(samples):
             self._visits[:] = 0
         self._assign(self._stored[slots], samples)
+
+    def block(self, positions: Array) -> Array:
+        """K on ``samples[positions]``, read from stored columns where that is quicker."""
+        gram, chosen = self._gram, self.samples[positions]
+        if gram.cost < DEAR:
+            return gram.block(chosen, chosen)
+        if 2 * len(chosen) >= len(self.samples):
+            self._store(chosen)
+        slots = self._slot[chosen]
+        if slots.max(initial=-1) < 0:
+            return gram.block(chosen, chosen)
+        K = gather(read_only(self._table), np.maximum(slots, 0), positions)
+        K[slots < 0] = gram.block(chosen[slots < 0], chosen)
+        return K
 
     def dot(self, columns: Array, coef: Array) -> tuple[Array, float]:
         """The product, and roughly the nanoseconds that it took."""
         gram, size = self._gram, len(self.samples)
         self._visits[columns] += 1
         # As in renting skis: store a column once recomputing it has cost as much as storing.
-        due = columns[(self._slot[columns] < 0) & (self._visits[columns] * gram.cost > STORE_COST)]
-        if len(self._stored) + len(due) > len(self._table) > 4 * len(columns):
-            self._visits[:] = 0  # full: begin again with the columns that are in use now
-            self._assign(self._stored[:0], self.samples)
-        due = due[: len(self._table) - len(self._stored)]
-        if len(due):
-            first = len(self._stored)
-            gram.fill(due, self.samples, self._table[first : first + len(due)])
-            self._assign(np.concatenate([self._stored, due]), self.samples)
-
+        stored = self._store(columns[self._visits[columns] * (gram.cost - READ_COST) > STORE_COST])
         slots = self._slot[columns]
         hit = slots >= 0
         out = np.zeros(size) if hit.all() else gram.dot(self.samples, columns[~hit], coef[~hit])
@@ -53,7 +61,19 @@ class ColumnCache:
             slots, weights = slots[hit], coef[hit]
             for_slices(lambda part: _add_rows(self._table, slots, weights, part.start, out[part]),
                        size, max(2048, 2**19 // len(slots)))  # fmt: skip
-        return out, size * (gram.cost * (len(due) + (~hit).sum()) + 0.2 * hit.sum())
+        return out, size * (gram.cost * (stored + (~hit).sum()) + READ_COST * hit.sum())
+
+    def _store(self, columns: Array) -> int:
+        """Store those of `columns` that are new and fit. Returns how many."""
+        due = columns[self._slot[columns] < 0]
+        if len(self._stored) + len(due) > len(self._table) > 4 * len(columns):
+            self._visits[:] = 0  # full: begin again with the columns that are in use now
+            self._assign(self._stored[:0], self.samples)
+        due, first = due[: len(self._table) - len(self._stored)], len(self._stored)
+        if len(due):
+            self._gram.fill(due, self.samples, self._table[first : first + len(due)])
+            self._assign(np.concatenate([self._stored, due]), self.samples)
+        return len(due)
 
     def _assign(self, stored: Array, samples: Array) -> None:
         self._slot[self._stored] = -1

@@ -39,6 +39,10 @@ class LiveRows:
         self._alpha[self.rows] = self.alpha
         return self._alpha
 
+    def hessian(self, chosen: Array) -> Array:
+        """The Hessian on some live rows."""
+        return self.qp.hessian(chosen, self._cache.block(self._position[chosen]))
+
     def move(self, chosen: Array, new: Array) -> float:
         """Set α on some live rows. Returns roughly the nanoseconds spent on kernel values."""
         change = new - self.alpha[chosen]
@@ -47,7 +51,7 @@ class LiveRows:
         if len(chosen) == 0:
             return 0.0
         qp, before = self.qp, self.residual[chosen]
-        outputs, work = self._cache.dot(*_by_sample(qp, chosen, change))
+        outputs, work = self._cache.dot(qp.index[chosen], qp.sign[chosen] * change)
         self.residual -= qp.sign * outputs[self._position]
         self.residual[chosen] -= qp.ridge[chosen] * change
         self.objective += float(change @ (before + self.residual[chosen]) / 2)
@@ -65,8 +69,9 @@ class LiveRows:
             then[changed] = old
             if len(waking := rows[seen == age]):
                 moved = np.flatnonzero(alpha != then)
-                samples, position = np.unique(qp.index[waking], return_inverse=True)
-                outputs = qp.gram.dot(samples, *_by_sample(qp, moved, alpha[moved] - then[moved]))
+                samples, position = _samples(qp, waking)
+                change = qp.sign[moved] * (alpha[moved] - then[moved])
+                outputs = qp.gram.dot(samples, qp.index[moved], change)
                 self._residual[waking] -= qp.sign[waking] * outputs[position]
         self._select(rows)
 
@@ -76,11 +81,14 @@ class LiveRows:
         self.alpha, self.residual = self._alpha[rows], self._residual[rows]
         self._initial = self.alpha.copy()
         self.edges = np.searchsorted(equalities.group[rows], np.arange(equalities.count + 1))
-        samples, self._position = np.unique(self.qp.index, return_inverse=True)
+        samples, self._position = _samples(self.whole, rows)
         self._cache.serve(samples)
 
 
-def _by_sample(qp: BoxQP, rows: Array, change: Array) -> tuple[Array, Array]:
-    """The samples behind `rows`, and the change in their coefficients."""
-    samples, position = np.unique(qp.index[rows], return_inverse=True)
-    return samples, np.bincount(position, qp.sign[rows] * change, len(samples)).astype(float)
+def _samples(qp: BoxQP, rows: Array) -> tuple[Array, Array]:
+    """The distinct samples behind `rows`, ascending, and each row's position among them."""
+    index, position = qp.index[rows], np.zeros(qp.gram.shape[0], np.int64)
+    position[index] = 1
+    samples = position.nonzero()[0]
+    position[samples] = np.arange(len(samples))
+    return samples, position[index]

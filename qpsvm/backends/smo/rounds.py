@@ -17,7 +17,7 @@ from qpsvm.runtime.validation import EPS, Array
 if TYPE_CHECKING:
     from qpsvm.backends.smo import SMO
 
-WORKING_SET = 512
+SMALLEST, LARGEST = 256, 768  # the working set's rows
 FIRST_PASS = 1024  # rows a round, while each row is visited for the first time
 
 
@@ -27,7 +27,6 @@ class Rounds:
     def __init__(self, qp: BoxQP, start: Array, settings: "SMO", options: Options) -> None:
         self.deadline = time.monotonic() + (options.time_limit or math.inf)
         self.qp, self.settings, self.options = qp, settings, options
-        self.size = settings.working_set or WORKING_SET
         budget = settings.cache_mb * 2**20
         self.newton_rows = min(newton.MAX_ROWS, max(1000, math.isqrt(int(budget / 32))))
         self.live = LiveRows(qp, start, 0.75 * budget)  # the rest is for the Newton steps
@@ -44,7 +43,7 @@ class Rounds:
         if cold and len(live.rows) > 2 * FIRST_PASS:
             self._first_pass(report)
         least, gained, last_progress, rounds = math.inf, live.objective, 0, 0
-        patience = 100 + 40 * len(live.rows) // self.size
+        patience = 100 + 20 * len(live.rows) // (settings.working_set or SMALLEST)
         while True:
             state = Violations(live)
             unit, noise = self._scales()
@@ -107,7 +106,7 @@ class Rounds:
                               state.centred(chosen), np.zeros(len(state.levels)))  # fmt: skip
             self.result.iterations += 1
         else:
-            chosen = state.working_set(self.size, self.previous)
+            chosen = state.working_set(self._size(state), self.previous)
             # A block that holds every live row may as well be solved further.
             whole = len(chosen) == len(live.rows) and self.settings.working_set is None
             new = self._optimise_pairs(chosen, max(state.worst / (1000 if whole else 10), noise))
@@ -115,13 +114,19 @@ class Rounds:
 
         keep = state.unsettled()
         keep[chosen] = True
-        if self.settings.shrinking and len(keep) > WORKING_SET and keep.mean() < 0.8:
+        if self.settings.shrinking and len(keep) > 2 * SMALLEST and keep.mean() < 0.8:
             self.previous = (np.cumsum(keep) - 1)[self.previous]
             live.focus(live.rows[keep])
 
+    def _size(self, state: Violations) -> int:
+        """A larger working set takes fewer rounds, but its block grows with the square."""
+        live = len(state.free)
+        size = min(max(int(np.count_nonzero(state.free)), live // 32, SMALLEST), LARGEST)
+        return self.settings.working_set or (size if live > 1.5 * size else live)
+
     def _optimise_pairs(self, chosen: Array, tol: float) -> Array:
         live, size = self.live, len(chosen)
-        H, alpha = live.qp.hessian(chosen), live.alpha[chosen]
+        H, alpha = live.hessian(chosen), live.alpha[chosen]
         lower, upper = live.qp.lower[chosen], live.qp.upper[chosen]
         left = (self.options.max_iter or math.inf) - self.result.iterations
         steps = pairs.optimise(H, H.diagonal().copy(), live.residual[chosen], alpha, lower, upper,
@@ -177,7 +182,7 @@ class Rounds:
 
     def _worth_polishing(self, state: Violations, noise: float) -> bool:
         """A small problem gets a Newton step even if pairs reached the tolerance: it is exact."""
-        small = len(self.everything) <= WORKING_SET
+        small = len(self.everything) <= 2 * SMALLEST
         rough = not self.polished and state.worst > 1e3 * noise
         return bool(self.settings.newton and small and rough)
 
