@@ -99,6 +99,9 @@ def test_functions_of_different_spaces_do_not_combine():
 
 def test_the_kernel_distance_is_the_distance_between_features():
     close(theory.kernel_distance(Linear(), X, Z), cdist(X, Z))
+    close(
+        theory.kernel_distance(Linear(), sp.csr_matrix(X + 1e8), Z + 1e8), cdist(X + 1e8, Z + 1e8)
+    )
     close(theory.kernel_distance(Precomputed(), X @ X.T), cdist(X, X), atol=1e-12)
     close(theory.kernel_distance(RBF(0.5), X) ** 2, 2 - 2 * rbf_kernel(X, X, 0.5), atol=1e-12)
     close(theory.kernel_distance(Spectrum(1), ["aab"], ["bc"]), [[5**0.5]])
@@ -190,7 +193,8 @@ def test_xor_needs_a_kernel_and_a_contradiction_defeats_any():
 def test_the_radius_is_that_of_the_smallest_ball():
     centre = cp.Variable((1, 2))
     smallest = cp.Problem(cp.Minimize(cp.max(cp.norm(X - np.ones((40, 1)) @ centre, axis=1))))
-    close([theory.radius(X), theory.radius(X + 1e7)], smallest.solve("CLARABEL"), rtol=1e-6)
+    radii = [theory.radius(points) for points in (X, X + 1e7, sp.csr_matrix(X - 1e7))]
+    close(radii, smallest.solve("CLARABEL"), rtol=1e-6)
     close(theory.radius(X, about="origin"), np.linalg.norm(X, axis=1).max())
     close(theory.radius(np.c_[:5], RBF(1e3)), (4 / 5) ** 0.5)  # five orthonormal images
     assert theory.radius([[3, 4]]) == theory.radius([[3, 4]] * 3, RBF(1.0)) == 0

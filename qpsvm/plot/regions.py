@@ -58,11 +58,11 @@ def _in_plane(ax: Axes, view: View, X: Array, violated: Array) -> None:
     reach = 2 * np.abs(f).max() or 1.0
     # The tiny shift keeps f = 0 on the positive side, as `predict` has it.
     ax.contourf(across, up, f, [-reach, -1e-12 * reach, reach], colors=_tints(view))
-    curves = {}
+    curves, height = {}, 4 if len(view.live) > 500 else 2  # a crowd would hide the lines
     for level, look in _lines(view):
         if f.min() < level < f.max():
             plural = {f"{key}s": look[key] for key in ("color", "linestyle", "linewidth")}
-            contour = ax.contour(across, up, f, [level], **plural)
+            contour = ax.contour(across, up, f, [level], zorder=height, **plural)
             curves[level] = contour.get_paths()[0].vertices
             _key(ax, look)
     starts, ends = X[view.formulation.index[violated]], _feet(view, X, violated, curves)

@@ -8,10 +8,9 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.formulations import SVDD
-from qpsvm.kernels import Linear
 from qpsvm.runtime.validation import integer, number, option
 from qpsvm.solving import Solution, solve
-from qpsvm.theory.rkhs import mercer_kernel, solved
+from qpsvm.theory.rkhs import mercer_kernel, near_origin, solved
 
 
 def radius(X: Any, kernel: Any = None, *, about: str = "centre") -> float:
@@ -23,8 +22,7 @@ def radius(X: Any, kernel: Any = None, *, about: str = "centre") -> float:
     kernel, X = mercer_kernel(kernel, X)
     if about == "origin":
         return math.sqrt(kernel.gram(X).diagonal.max())
-    if isinstance(kernel, Linear) and isinstance(X, np.ndarray):
-        X = X - X.mean(axis=0)  # far from the origin, R² would be lost in ‖x‖²
+    [X] = near_origin(kernel, X)
     # With C ≥ 1 the primal objective is at least the largest ‖Φ(xᵢ) − centre‖², so R is not short.
     return math.sqrt(max(solve(SVDD(X, C=2, kernel=kernel)).kkt.primal_objective, 0.0))
 

@@ -6,11 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.errors import InputError, KernelNotPSDError
-from qpsvm.kernels import Kernel, psd
+from qpsvm.kernels import Kernel, Linear, psd
 from qpsvm.kernels.algebra import GRAM_MATRICES, domain
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.supplied import as_kernel
-from qpsvm.runtime.validation import Array, Matrix, number, require_room, vector
+from qpsvm.runtime.validation import Array, Matrix, dense, number, require_room, vector
 from qpsvm.solving import Solution
 
 
@@ -94,8 +94,11 @@ def kernel_distance(kernel: Any, X: Any, Z: Any = None) -> Array:
     X = kernel.check(X)
     points = X if Z is None else kernel.check(Z, "Z")
     require_room("The distances", (X.shape[0], points.shape[0]), "Take fewer points at a time.")
+    if X.shape[1:] != points.shape[1:]:
+        raise InputError(f"Z has {points.shape[1]} columns, but X has {X.shape[1]}")
     kernel = kernel.fit(points)
-    K = kernel(X, Z)
+    X, points = near_origin(kernel, X, points)
+    K = kernel(X, None if Z is None else points)
     left, right = (K.diagonal() if Z is None else kernel.gram(P).diagonal for P in (X, points))
     sums = np.add.outer(left, right)
     squares = sums - 2 * K
@@ -107,6 +110,19 @@ def kernel_distance(kernel: Any, X: Any, Z: Any = None) -> Array:
                                 f"{squares[i, j]:.3g}, so it is not positive semidefinite. "
                                 "Clipped(kernel) drops the negative spectrum.")  # fmt: skip
     return np.sqrt(squares.clip(0))
+
+
+def near_origin(kernel: Kernel, *sets: Matrix) -> tuple[Matrix, ...]:
+    """For the linear kernel, the points moved together so that ‖x‖² does not swamp their distances.
+
+    A column that holds a zero does not move, so a sparse matrix stays sparse.
+    """
+    if not isinstance(kernel, Linear):
+        return sets
+    limits = np.vstack([dense(limit) for X in sets for limit in (X.min(axis=0), X.max(axis=0))])
+    shift = np.clip(0, limits.min(axis=0), limits.max(axis=0))
+    return tuple(sp.csr_matrix((X.data - shift[X.indices], X.indices, X.indptr), X.shape)
+                 if sp.issparse(X) else X - shift for X in sets)  # fmt: skip
 
 
 def fitted(kernel: Any, X: Any) -> tuple[Kernel, Matrix]:
