@@ -1,5 +1,6 @@
 """Any number of classes, by one two-class problem for each pair."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,16 +8,45 @@ from typing import Any
 
 import numpy as np
 
+from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, QPSVMError
 from qpsvm.formulations import Formulation, inputs
-from qpsvm.kernels import Kernel
+from qpsvm.kernels import Kernel, Linear, Precomputed
+from qpsvm.kernels.algebra import GRAM_MATRICES, domain
 from qpsvm.kernels.supplied import as_kernel
 from qpsvm.model import Model, column_names
 from qpsvm.model.pairs import class_pairs
 from qpsvm.runtime.progress import progress
-from qpsvm.runtime.threads import serial_blas
+from qpsvm.runtime.threads import for_slices, serial_blas
 from qpsvm.runtime.validation import Array, Matrix
 from qpsvm.solving import Solution, solve
+
+# Pairs with this many rows go on threads. Smaller ones are mostly Python, which threads only take
+# turns at, and larger ones keep every thread busy by themselves.
+THREADED_ROWS = range(500, 5000)
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """What is kept of one pair's `Solution`; all of them would hold X once for each class.
+
+    `rows` are the rows of X that `coef` and `kkt` refer to. The rest is as in `Solution`.
+    """
+
+    rows: Array
+    coef: Array
+    b: float
+    w: Array | None
+    variables: dict[str, float]
+    objective: float
+    kkt: KKTReport
+    iterations: int
+
+    @classmethod
+    def of(cls, rows: Array, solution: Solution) -> "Pair":
+        w = solution.w if isinstance(solution.formulation.kernel, Linear) else None
+        return cls(rows, solution.coef, solution.b, w, solution.variables, solution.objective,
+                   solution.kkt, solution.iterations)  # fmt: skip
 
 
 @dataclass(eq=False, repr=False)
@@ -29,11 +59,7 @@ class OneVsOne:
         The labels that have any weight, in order, and the factor on the weights of each.
     codes : ndarray
         Each sample's position in `classes`, or −1 if its weight is zero.
-    solutions : list of Solution
-    rows : list of ndarray
-        For each pair, the rows of X that the indices of its solution refer to.
-    scales : ndarray
-        A positive factor on each pair's decision function, which leaves its vote alone; all 1.
+    solutions : list of Pair
     """
 
     X: Matrix
@@ -42,18 +68,17 @@ class OneVsOne:
     classes: Array
     class_weight: Array
     codes: Array
-    rows: list[Array]
-    solutions: list[Solution]
-    scales: Array
+    solutions: list[Pair]
 
     @cached_property
     def coef(self) -> Array:
         """Each sample's signed coefficient against each other class."""
         coef = np.zeros((len(self.codes), len(self.classes) - 1))
-        for pair, (first, second) in enumerate(class_pairs(len(self.classes))):
-            rows = self.rows[pair]
-            opponent = np.where(self.codes[rows] == first, second - 1, first)
-            coef[rows, opponent] = self.scales[pair] * self.solutions[pair].coef
+        for (first, second), pair in zip(
+            class_pairs(len(self.classes)), self.solutions, strict=True
+        ):
+            opponent = np.where(self.codes[pair.rows] == first, second - 1, first)
+            coef[pair.rows, opponent] = pair.coef
         return coef
 
     @cached_property
@@ -67,8 +92,8 @@ class OneVsOne:
         """One model for all pairs, which keeps each support vector once."""
         linear = self.solutions[0].w is not None
         used = self.support[:0] if linear else self.support
-        coef, b = self.coef[used], self.scales * np.array([s.b for s in self.solutions])
-        w = self.scales * np.transpose([s.w for s in self.solutions]) if linear else None
+        coef, b = self.coef[used], np.array([pair.b for pair in self.solutions])
+        w = np.array([pair.w for pair in self.solutions]).T if linear else None
         counts = np.bincount(self.codes[used], minlength=len(self.classes))
         shared = (self.classes, self.X.shape[1] if self.X.ndim == 2 else None, self.feature_names)
         vectors = self.kernel.landmarks(self.X, used)
@@ -100,51 +125,78 @@ def one_vs_one(
     ----------
     make : callable
         Such as ``functools.partial(SoftMargin, C=10)``. It is called as ``make(X, y, kernel=...)``
-        on the rows of a pair, and also with ``sample_weight`` if there are any weights.
+        on the rows of a pair, and also with whichever of the two weights are given.
     kernel, sample_weight, class_weight
         As in `SoftMargin`. ``gamma="scale"`` and "balanced" are settled once, on all rows.
     solver, **options
         Each pair is solved by ``solver(formulation, **options)``.
     """
     names, kernel = column_names(X), as_kernel(kernel)
-    X = kernel.check(X)
+    X = training_points(kernel, X)
     weight = inputs.weights(sample_weight, X.shape[0])
     kernel = kernel.fit(X, weight)
-    classes, factors, codes, weight = _weighted_classes(y, X.shape[0], weight, class_weight)
+    classes, factors, codes = _weighted_classes(y, X.shape[0], weight, class_weight)
+    pairs, labels = class_pairs(len(classes)), classes.tolist()
 
-    pairs = class_pairs(len(classes))
-    rows = [np.flatnonzero((codes == first) | (codes == second)) for first, second in pairs]
-    solutions: list[Solution] = []
+    def solved(first: int, second: int) -> Pair:
+        rows = np.flatnonzero((codes == first) | (codes == second))
+        points = X if len(rows) == len(codes) else kernel.subset(X, rows, rows)
+        weights: dict[str, Any] = {} if weight is None else {"sample_weight": weight[rows]}
+        if class_weight is not None:
+            weights["class_weight"] = {labels[c]: factors[c] for c in (first, second)}
+        try:
+            formulation = make(points, classes[codes[rows]], kernel=kernel, **weights)
+            return Pair.of(rows, solver(formulation, **options))
+        except QPSVMError as error:
+            if len(pairs) > 1:
+                error.args = (f"classes {labels[first]!r} and {labels[second]!r}: {error}",)
+            raise
+
+    threaded = len(classes) > 3 and 2 * len(codes) // len(classes) in THREADED_ROWS
+    solutions = _each(solved, pairs, threaded)
+    return OneVsOne(X, kernel, names, classes, factors, codes, solutions)
+
+
+def training_points(kernel: Kernel, X: Any) -> Matrix:
+    """X, checked so that `Kernel.subset` can cut smaller training sets from it."""
+    X = kernel.check(X)
+    if domain(kernel) == GRAM_MATRICES:
+        Precomputed().gram(X)  # raises unless X is square
+    return X
+
+
+def _each(
+    solved: Callable[[int, int], Pair], pairs: list[tuple[int, int]], threaded: bool
+) -> list[Pair]:
+    done: dict[tuple[int, int], Pair] = {}
+    caller = threading.current_thread()
+
+    def task(part: slice) -> None:
+        for pair in pairs[part]:
+            done[pair] = solved(*pair)
+            if threading.current_thread() is caller:
+                report(len(done) / len(pairs), f"{len(done)} of {len(pairs)}")
+
     with serial_blas(), progress("Pairs of classes") as report:
-        for pair, own in zip(pairs, rows, strict=True):
-            points = X if len(own) == len(codes) else kernel.subset(X, own, own)
-            weights = {} if weight is None else {"sample_weight": weight[own]}
-            try:
-                formulation = make(points, classes[codes[own]], kernel=kernel, **weights)
-                solutions.append(solver(formulation, **options))
-            except QPSVMError as error:
-                if len(pairs) > 1:
-                    first, second = classes[list(pair)].tolist()
-                    error.args = (f"classes {first!r} and {second!r}: {error}",)
-                raise
-            report(len(solutions) / len(pairs), f"{len(solutions)} of {len(pairs)}")
-    return OneVsOne(X, kernel, names, classes, factors, codes, rows, solutions, np.ones(len(pairs)))
+        if threaded:
+            for_slices(task, len(pairs), 1)
+        else:
+            task(slice(None))
+    return [done[pair] for pair in pairs]
 
 
 def _weighted_classes(
     y: Any, n: int, weight: Array | None, class_weight: Any
-) -> tuple[Array, Array, Array, Array | None]:
-    """The classes that have any weight and their factors; each sample's code and whole weight."""
+) -> tuple[Array, Array, Array]:
+    """The classes that have any weight, their factors, and each sample's position among them."""
     classes, codes = inputs.encode(y, n)
-    factors = np.ones(len(classes))
+    factors, totals = np.ones(len(classes)), np.bincount(codes, weight)
     if class_weight is not None:
-        factors = inputs.class_weights(class_weight, classes, np.bincount(codes, weight))
-        weight = factors[codes] * (1.0 if weight is None else weight)
-    kept = np.bincount(codes, weight) > 0
+        factors = inputs.class_weights(class_weight, classes, totals)
+    kept = factors * totals > 0
     if kept.sum() < 2:
-        which = "" if weight is None else " with any weight"
+        which = "" if kept.all() else " with any weight"
         raise InputError(f"y has only one class{which}, or none: {classes[kept].tolist()}; "
                          "at least two are needed")  # fmt: skip
-    if weight is not None:  # a weight of zero is a missing row, and may make a class go missing
-        codes = np.where(weight > 0, np.cumsum(kept)[codes] - 1, -1)
-    return classes[kept], factors[kept], codes, weight
+    present = kept[codes] if weight is None else kept[codes] & (weight > 0)
+    return classes[kept], factors[kept], np.where(present, np.cumsum(kept)[codes] - 1, -1)

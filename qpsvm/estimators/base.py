@@ -11,15 +11,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qpsvm.backends import SMO
+from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from qpsvm.kernels.algebra import GRAM_MATRICES, domain
 from qpsvm.kernels.supplied import as_kernel
 from qpsvm.model import Model
-from qpsvm.runtime.validation import Array, Matrix, option
+from qpsvm.runtime.validation import Array, Matrix, number, option
 from qpsvm.solving import Solution, solve
-from qpsvm.solving.attempt import shortfall
 
 KERNELS: dict[str, tuple[type[Kernel], tuple[str, ...]]] = {
     "linear": (Linear, ()),
@@ -62,21 +62,10 @@ class BaseSVM(BaseEstimator):
         return 1 if self.model_.counts is None else -1
 
     def _kernel(self) -> Kernel:
-        used: tuple[str, ...] = ()
-        if isinstance(self.kernel, str):
-            kind, used = KERNELS[option("kernel", self.kernel, KERNELS)]
-            kernel = kind(**{name: getattr(self, name) for name in used})
-        else:
-            kernel = as_kernel(self.kernel)
-        self._warn_unused({"degree", "gamma", "coef0"} - {*used}, f"kernel={self.kernel!r}")
-        if not self._smo_first(kernel):
-            self._warn_unused({"cache_size", "shrinking"}, f"backend={self.backend!r} and {kernel}")
-        return kernel
-
-    def _warn_unused(self, names: set[str], reason: str) -> None:
-        for name in sorted(names):
-            if (value := getattr(self, name)) != getattr(type(self), name):
-                warnings.warn(f"{name}={value!r} has no effect with {reason}", stacklevel=4)
+        if not isinstance(self.kernel, str):
+            return as_kernel(self.kernel)
+        kind, used = KERNELS[option("kernel", self.kernel, KERNELS)]
+        return kind(**{name: getattr(self, name) for name in used})
 
     def _validated(self, X: Any, y: Any = "no_validation", *, reset: bool = True) -> Any:
         if reset and self._precomputed and sp.issparse(X):
@@ -90,14 +79,12 @@ class BaseSVM(BaseEstimator):
         check_is_fitted(self)
         return self._validated(X, reset=False)
 
-    def _smo_first(self, kernel: Kernel) -> bool:
-        return self.backend == "smo" or self.backend == "auto" and not isinstance(kernel, Linear)
-
     def _solve(self, formulation: Formulation) -> Solution:
         limit = None if self.max_iter == -1 else self.max_iter
-        backend = self.backend
-        if self._smo_first(formulation.kernel):
-            backend = SMO(cache_mb=self.cache_size, shrinking=flag("shrinking", self.shrinking))
+        backend, linear = self.backend, isinstance(formulation.kernel, Linear)
+        if backend == "smo" or backend == "auto" and not linear:  # where "auto" would start too
+            cache = number("cache_size", self.cache_size, closed=True)
+            backend = SMO(cache_mb=cache, shrinking=flag("shrinking", self.shrinking))
         try:
             solution = solve(formulation, backend, tol=self.tol, max_iter=limit)
         except NotCertifiedError as error:
@@ -111,8 +98,9 @@ class BaseSVM(BaseEstimator):
             print(solution)
         return solution
 
-    def _adopt(self, model: Model, solutions: list[Solution], X: Matrix, support: Array,
-               coef: Array) -> None:  # fmt: skip
+    def _adopt(
+        self, model: Model, reports: list[KKTReport], X: Matrix, support: Array, coef: Array
+    ) -> None:
         """Set the fitted attributes. `coef` has a row for each support vector."""
         names = getattr(self, "feature_names_in_", None)
         self.model_ = replace(model, feature_names=None if names is None else tuple(names))
@@ -121,11 +109,13 @@ class BaseSVM(BaseEstimator):
         self.dual_coef_ = self._sign * coef.T
         self.intercept_ = self._sign * np.atleast_1d(model.b)
         self.shape_fit_ = X.shape
-        self.kkt_ = max(solutions, key=shortfall).kkt
+        self.kkt_ = max(reports, key=lambda kkt: max(c.relative for c in kkt.conditions))
         self.fit_status_ = int(not self.kkt_.ok)
         if self.fit_status_:
-            warnings.warn(f"stopped at max_iter={self.max_iter} before the answer could be "
-                          "certified; kkt_ says how far off it is", ConvergenceWarning, 3)  # fmt: skip
+            self._warn_cut_short("the answer could be certified; kkt_ says how far off it is")
+
+    def _warn_cut_short(self, what: str) -> None:
+        warnings.warn(f"stopped at max_iter={self.max_iter} before {what}", ConvergenceWarning, 4)
 
     def _adopt_one(self, solution: Solution, factor: float = 1.0) -> None:
         """`_adopt` for a single problem, whose decision function is multiplied by `factor`."""
@@ -133,9 +123,9 @@ class BaseSVM(BaseEstimator):
         w = None if model.w is None else factor * model.w
         model = replace(model, coef=factor * model.coef, b=factor * model.b, w=w)
         coef = factor * solution.coef[support, None]
-        self._adopt(model, [solution], solution.formulation.X, support, coef)
+        self._adopt(model, [solution.kkt], solution.formulation.X, support, coef)
         self.n_support_ = np.array([len(support)], np.int32)
-        self.n_iter_ = solution.iterations
+        self.n_iter_: int | Array = solution.iterations
 
     @property
     def _precomputed(self) -> bool:

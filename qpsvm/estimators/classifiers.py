@@ -14,13 +14,13 @@ from qpsvm import formulations
 from qpsvm.errors import InputError
 from qpsvm.estimators.base import BaseSVM, flag, weights
 from qpsvm.model.pairs import ranks
-from qpsvm.multiclass import OneVsOne, one_vs_one
+from qpsvm.multiclass import OneVsOne, Pair, one_vs_one
 from qpsvm.runtime.validation import Array, option
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Classifier(ClassifierMixin, BaseSVM):
-    probability: bool = False
+    probability: bool | str = False
     class_weight: Any = None
     decision_function_shape: str = "ovr"
     break_ties: bool = False
@@ -29,20 +29,21 @@ class _Classifier(ClassifierMixin, BaseSVM):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify each pair of classes. A sample weight of 2 is a repeated row."""
         kernel, sample_weight = self._kernel(), weights(sample_weight)
+        calibrate = self._probability
         self._check_options()
         X, y = self._validated(X, y)
         check_classification_targets(y)
         pairs = one_vs_one(self._formulation, X, y, kernel=kernel, sample_weight=sample_weight,
                            class_weight=self._class_weight(y), solver=self._solve)  # fmt: skip
-        pairs = self._rescaled(pairs)
-        support = pairs.support
-        self._adopt(pairs.model, pairs.solutions, pairs.X, support, pairs.coef[support])
+        pairs = replace(pairs, solutions=[self._rescaled(pair) for pair in pairs.solutions])
+        support, reports = pairs.support, [pair.kkt for pair in pairs.solutions]
+        self._adopt(pairs.model, reports, pairs.X, support, pairs.coef[support])
         self.classes_ = pairs.classes.astype(np.asarray(y).dtype)
         self.class_weight_ = pairs.class_weight
         counts = np.bincount(pairs.codes[support], minlength=len(self.classes_))
         self.n_support_ = counts.astype(np.int32)
-        self.n_iter_ = np.array([solution.iterations for solution in pairs.solutions], np.int32)
-        self._calibrated = self._calibrate(X, y, sample_weight, pairs) if self.probability else None
+        self.n_iter_ = np.array([pair.iterations for pair in pairs.solutions], np.int32)
+        self._calibrated = self._calibrate(X, y, sample_weight, pairs) if calibrate else None
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -61,7 +62,7 @@ class _Classifier(ClassifierMixin, BaseSVM):
             return self.classes_[self.decision_function(X).argmax(axis=1)]
         return self.model_.predict(self._points(X)).astype(self.classes_.dtype, copy=False)
 
-    @available_if(lambda self: self.probability)
+    @available_if(lambda self: self._probability)
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, from sigmoids fitted to cross-validated decisions."""
         X = self._points(X)
@@ -69,7 +70,7 @@ class _Classifier(ClassifierMixin, BaseSVM):
             raise InputError("predict_proba needs a fit with probability=True")
         return self._calibrated.predict_proba(X)
 
-    @available_if(lambda self: self.probability)
+    @available_if(lambda self: self._probability)
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
         return np.log(self.predict_proba(X))
@@ -77,11 +78,15 @@ class _Classifier(ClassifierMixin, BaseSVM):
     def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
         raise NotImplementedError
 
-    def _rescaled(self, pairs: OneVsOne) -> OneVsOne:
-        return pairs
+    def _rescaled(self, pair: Pair) -> Pair:
+        return pair
+
+    @property
+    def _probability(self) -> bool:
+        """scikit-learn's own default is "deprecated" from 1.9 on, and means False."""
+        return self.probability != "deprecated" and flag("probability", self.probability)
 
     def _check_options(self) -> None:
-        flag("probability", self.probability)
         shape = option("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
         if flag("break_ties", self.break_ties) and shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
@@ -135,7 +140,6 @@ class SVC(_Classifier):
 
     def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
         if np.array_equal(self.C, np.inf):  # no slack is left for a loss or a weight to price
-            self._warn_unused({"slack"}, "C=inf")
             return formulations.HardMargin(X, y, kernel=settings["kernel"])
         return formulations.SoftMargin(X, y, C=self.C, slack=self.slack, **settings)
 
@@ -147,9 +151,22 @@ class NuSVC(_Classifier):
     nu: float = 0.5
 
     def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
-        return formulations.NuSVC(X, y, nu=self.nu, **settings)
+        factors = settings.pop("class_weight", {})
+        problem = formulations.NuSVC(X, y, nu=self.nu, **settings)
+        if set(factors.values()) <= {1}:
+            return problem
+        # A class weight multiplies C, and the C that ν stands for is 1/(nρ). Counted as repeats
+        # instead, uneven class weights would make almost every ν infeasible.
+        plain = self._solve(problem)
+        if not plain.kkt.ok:
+            self._warn_cut_short("the C that nu stands for could be certified")
+        rho = max(plain.variables["ρ"], plain.point.squared_norm / self.nu)  # ρ, unless cut short
+        n = np.sum(settings.get("sample_weight", len(y)))
+        return formulations.SoftMargin(X, y, C=1 / (n * rho), class_weight=factors, **settings)
 
-    def _rescaled(self, pairs: OneVsOne) -> OneVsOne:
+    def _rescaled(self, pair: Pair) -> Pair:
         """LIBSVM divides by ρ, which puts the margins at f = ±1."""
-        rho = np.array([solution.variables["ρ"] for solution in pairs.solutions])
-        return replace(pairs, scales=1 / np.where(rho > 0, rho, 1.0))  # ρ ≤ 0 only if cut short
+        if (rho := pair.variables.get("ρ", 1)) <= 0:  # only if cut short
+            return pair
+        w = None if pair.w is None else pair.w / rho
+        return replace(pair, coef=pair.coef / rho, b=pair.b / rho, w=w)

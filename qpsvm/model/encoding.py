@@ -74,7 +74,9 @@ def decode(content: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
                 raise ValueError(f"this qpsvm does not know {value.get('kernel', [*value])!r}")
         return value
 
-    return {name: value if name == "metadata" else decoded(value) for name, value in content.items()}
+    return {
+        name: value if name == "metadata" else decoded(value) for name, value in content.items()
+    }
 
 
 def _names(instance: Any) -> list[str]:
