@@ -10,7 +10,7 @@ from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation, inputs
 from qpsvm.kernels import Kernel
 from qpsvm.model.pairs import class_pairs
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Array, Matrix
 from qpsvm.selection.table import Table, TableGram, Tables, Tabulated
 from qpsvm.selection.task import Parameters, Task
 from qpsvm.solving import Solution, solve
@@ -65,6 +65,7 @@ class Fold:
         self.kernel = kernel.fit(X, task.weights(train))
         # A kernel that adapts to its training set, as gamma="scale" does, needs its own table.
         self.shared = self.kernel is kernel or self.kernel == kernel
+        self._points: dict[int, Matrix] = {}  # one copy for each piece, however often it is solved
         self._positions = np.arange(task.n)
         if self.shared:
             self._table = tables.of(kernel)
@@ -80,7 +81,7 @@ class Fold:
             if key not in pieces:
                 weights = {} if weight is None else {"sample_weight": weight[own]}
                 samples = self.train[own]
-                problem = self._declare(samples, arguments | weights)
+                problem = self._declare(key, samples, arguments | weights)
                 start = near[key].start(problem, samples) if key in near else None
                 pieces[key] = Piece(samples, solve(problem, start=start, **self.task.solver))
         return Fit(pieces, seen)
@@ -123,9 +124,11 @@ class Fold:
             if seen[a] and seen[b]:
                 yield key, (codes == a) | (codes == b)
 
-    def _declare(self, samples: Array, arguments: Parameters) -> Formulation:
+    def _declare(self, key: int, samples: Array, arguments: Parameters) -> Formulation:
         task, kernel = self.task, self.kernel
-        X = kernel.subset(task.X, samples, samples)
+        if key not in self._points:
+            self._points[key] = kernel.subset(task.X, samples, samples)
+        X = self._points[key]
         if self._table:
             kernel = Tabulated(kernel, X, TableGram(self._table, self._positions[samples]))
         problem = task.formulation(X, task.y[samples], kernel=kernel, **arguments)

@@ -1,7 +1,7 @@
 """K-fold search over a grid of parameters."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -29,7 +29,7 @@ Outcome = tuple[float, float] | Failure  # of one cell on one fold: its score an
 class Chain:
     """One job: the cells that differ only in C, in rising order, on one fold."""
 
-    kernel: Kernel
+    kernel: Kernel | InputError  # or why these cells have none
     cells: dict[int, dict[str, Any]]  # by position in the flattened grid
     fold: int
     train: Array
@@ -69,24 +69,25 @@ def search(formulation: Any, X: Any, y: Any, grid: Mapping[str, Any], *, cv: Any
     task = Task.of(formulation, X, y, settings, cells, backend, tol, cache_mb)
     splits, scorer = folds(task, cv, groups), Scorer(task, scoring)
 
-    groups_of_cells, broken = _chains(task, cells)
-    outcomes: dict[tuple[int, int], Outcome] = {
-        (k, fold): _failure(cells[k], fold, error)
-        for k, error in broken.items()
-        for fold in range(len(splits))
-    }
-    chains = [Chain(kernel, own, fold, *split)
-              for kernel, own in groups_of_cells for fold, split in enumerate(splits)]  # fmt: skip
+    chains = [
+        Chain(kernel, own, fold, *split)
+        for kernel, own in _chains(task, cells)
+        for fold, split in enumerate(splits)
+    ]
     work = partial(_follow, task, Tables(task), scorer)
-    done = workers.run("search", work, chains, n_jobs, task.piece_size)
-    for chain, found in zip(chains, done, strict=True):
-        for k, cell in chain.cells.items():
-            lost = isinstance(found, Exception)
-            outcomes[k, chain.fold] = _failure(cell, chain.fold, found) if lost else found[k]  # type: ignore[arg-type, index]
+    outcomes: dict[tuple[int, int], Outcome] = {}
+    for chain, found in zip(chains, workers.run("search", work, chains, n_jobs, task.piece_size),
+                            strict=True):  # fmt: skip
+        if isinstance(found, Exception):
+            found = {k: _failure(cell, chain.fold, found) for k, cell in chain.cells.items()}
+        outcomes |= {(k, chain.fold): outcome for k, outcome in found.items()}
 
     result = _collected(axes, [outcomes[key] for key in sorted(outcomes)], scorer.name)
     if refit:
-        result.solution = _refit(task, X, result.best_params)
+        try:
+            result.solution = _refit(task, X, result.best_params)
+        except QPSVMError as error:  # raised, it would take all the scores with it
+            warnings.warn(f"the best cell could not be refitted: {error}", stacklevel=2)
     return result
 
 
@@ -101,31 +102,31 @@ def _axes(grid: Any, settings: Parameters) -> dict[str, list[Any]]:
     return {name: listed(f"grid[{name!r}]", grid[name]) for name in sorted(grid)}
 
 
-def _chains(
-    task: Task, cells: list[dict[str, Any]]
-) -> tuple[list[tuple[Kernel, dict[int, dict[str, Any]]]], dict[int, Exception]]:
-    """The cells grouped by kernel and then into chains, and those whose kernel is invalid."""
+def _chains(task: Task, cells: list[dict[str, Any]]) -> Iterator[tuple[Any, dict[int, Any]]]:
+    """The kernel and the cells of each chain. Those of one kernel follow each other."""
     along = "C" if "C" in cells[0] else "nu"
     order = list(range(len(cells)))
     if all(isinstance(cell.get(along), Real) for cell in cells):
         order.sort(key=lambda k: cells[k][along])
-    by_kernel: dict[Any, tuple[Kernel, dict[Any, dict[int, dict[str, Any]]]]] = {}
-    broken: dict[int, Exception] = {}
+    by_kernel: dict[Any, tuple[Kernel, dict[Any, dict[int, Any]]]] = {}
     for k in order:
         try:
             kernel, arguments = task.at(cells[k])
         except InputError as error:
-            broken[k] = error
+            yield error, {k: cells[k]}
             continue
         # Cells share the very objects of the grid, which need not be hashable or comparable.
         of_kernel = tuple(id(v) for name, v in cells[k].items() if name not in arguments)
         of_chain = tuple(id(v) for name, v in cells[k].items() if name != along)
         by_kernel.setdefault(of_kernel, (kernel, {}))[1].setdefault(of_chain, {})[k] = cells[k]
-    return [(kernel, own) for kernel, all_ in by_kernel.values() for own in all_.values()], broken
+    for kernel, chains in by_kernel.values():
+        yield from ((kernel, chain) for chain in chains.values())
 
 
 def _follow(task: Task, tables: Tables, scorer: Scorer, chain: Chain) -> dict[int, Outcome]:
     """Fit and score each cell of a chain, starting from the last one that succeeded."""
+    if isinstance(chain.kernel, InputError):
+        raise chain.kernel
     fold = Fold(task, chain.train, chain.kernel, tables)
     outcomes: dict[int, Outcome] = {}
     near: Pieces = {}

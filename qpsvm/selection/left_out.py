@@ -86,8 +86,9 @@ def leave_one_out(formulation: Any, X: Any, y: Any, *, n_jobs: int | None = None
             raise found
         values[part] = found
     predictions = task.predict(values)
-    return LeaveOneOut(values[:, 0] if values.shape[1] == 1 else values, predictions,
-                       task.error(task.y, predictions, task.weight), task.error_name, refitted)  # fmt: skip
+    error = task.error(task.y, predictions, task.weight)
+    values = values[:, 0] if values.shape[1] == 1 else values
+    return LeaveOneOut(values, predictions, error, task.error_name, refitted)
 
 
 def _holds_up(solution: Solution) -> Array:

@@ -40,7 +40,8 @@ class Search:
         The name of the score. Higher is better.
     failures : list of Failure
     solution : Solution, OneVsOne or None
-        The refit: a `OneVsOne` for more than two classes, and None with ``refit=False``.
+        The refit: a `OneVsOne` for more than two classes, and None with ``refit=False`` or if
+        it failed.
     """
 
     grid: dict[str, list[Any]]
@@ -81,12 +82,12 @@ class Search:
     def model(self) -> Model:
         """The decision function of the refit."""
         if self.solution is None:
-            raise InputError("this search has no model, because it ran with refit=False")
+            raise InputError("this search has no model, because refit was False or failed")
         return self.solution.model
 
     def __repr__(self) -> str:
-        failed = len(self.failures)
-        lines = [f"Search(best {self.scoring} {self.best_score:.4f} at {described(self.best_params)}; "
+        failed, best = len(self.failures), described(self.best_params)
+        lines = [f"Search(best {self.scoring} {self.best_score:.4f} at {best}; "
                  f"{self.scores.size - failed} of {self.scores.size} fits certified)"]  # fmt: skip
         lines += [f"  failed: {failure}" for failure in self.failures[:3]]
         return "\n".join(lines + [f"  and {failed - 3} more in .failures"] * (failed > 3))

@@ -8,7 +8,7 @@ from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 from sklearn.model_selection import check_cv
 
 from qpsvm.errors import InputError
-from qpsvm.model.pairs import votes
+from qpsvm.model.pairs import ranks
 from qpsvm.runtime.validation import Array
 from qpsvm.selection.task import Task
 
@@ -75,4 +75,5 @@ class _Regressor(RegressorMixin, _Decided):
 
 class _Classifier(ClassifierMixin, _Decided):
     def decision_function(self, values: Array) -> Array:
-        return values[:, 0] if len(self.classes_) == 2 else votes(values, len(self.classes_))
+        count = len(self.classes_)  # a class that the fold lacks loses at ±∞, which has no sum
+        return values[:, 0] if count == 2 else ranks(values.clip(-1e100, 1e100), count)

@@ -9,9 +9,11 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation, inputs
-from qpsvm.kernels import Kernel, Precomputed
+from qpsvm.kernels import Kernel
+from qpsvm.kernels.algebra import domain
 from qpsvm.kernels.supplied import as_kernel
 from qpsvm.model.pairs import votes
+from qpsvm.multiclass import training_points
 from qpsvm.runtime.validation import Array, Matrix, number, vector
 
 Parameters = Mapping[str, Any]
@@ -49,10 +51,12 @@ class Task:
            backend: Any, tol: float, cache_mb: float) -> "Task":  # fmt: skip
         """Check the arguments once, so that a mistake is one error and not one for each fit."""
         kernel, classifies = _probe(formulation, [{**settings, **cell} for cell in cells])
-        X = kernel.check(X)
+        kernels = [cell["kernel"] for cell in cells if isinstance(cell.get("kernel"), Kernel)]
+        if len(domains := {domain(each) for each in [kernel, *kernels]}) > 1:
+            raise InputError("the kernels of a grid must take one kind of X, "
+                             f"not {' and '.join(sorted(domains))}")  # fmt: skip
+        X = training_points(kernel, X)
         n = X.shape[0]
-        if isinstance(kernel, Precomputed):
-            kernel.gram(X)  # raises unless X is square
         classes, codes = inputs.encode(y, n) if classifies else (np.empty(0), np.empty(0, int))
         if len(classes) == 1:
             raise InputError(f"y has only one class, {classes[0].item()!r}; two are needed")
@@ -112,7 +116,7 @@ def listed(name: str, values: Any) -> list[Any]:
 def _split(arguments: dict[str, Any]) -> tuple[Kernel, dict[str, Any]]:
     """Take the kernel out of `arguments`, with those that name its fields, such as gamma."""
     kernel = as_kernel(arguments.pop("kernel", None))
-    known = [item.name for item in fields(kernel)] if is_dataclass(kernel) else []
+    known: list[str] = [item.name for item in fields(kernel)] if is_dataclass(kernel) else []
     if own := {name: arguments.pop(name) for name in known if name in arguments}:
         kernel = replace(kernel, **own)  # type: ignore[type-var]
     return kernel, arguments
