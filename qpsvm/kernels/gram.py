@@ -174,6 +174,8 @@ def first_copies(X: Matrix) -> Array:
     # Equal rows have equal projections; einsum, unlike BLAS, rounds every row the same way.
     direction = np.sin(np.arange(1.0, X.shape[1] + 1) ** 2)
     keys = X @ direction if sp.issparse(X) else np.einsum("ij,j->i", X, direction)
+    if np.diff(np.sort(keys)).all():
+        return np.arange(len(keys))
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     twins = first[inverse]
     repeats = np.flatnonzero(twins != np.arange(len(twins)))

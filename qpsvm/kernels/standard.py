@@ -77,7 +77,9 @@ class _WithGamma(VectorKernel):
         if not isinstance(self.gamma, str):
             return self
         variance = _variance(X, weights) if self.gamma == "scale" else 1.0
-        gamma = 1 / (X.shape[1] * variance) if variance > 0 else 1.0
+        gamma = 1 / (X.shape[1] * variance) if variance != 0 else 1.0
+        if not 0 < gamma < np.inf:
+            raise InputError("the variance of X is beyond the range of float64; scale the features")
         return replace(self, gamma=gamma)  # type: ignore[type-var]
 
 

@@ -78,11 +78,7 @@ class TiledGram(Gram):
         self._left = _operand(X, shifts(X))
         self._right = self._left if Z is None else _operand(Z, shifts(Z))
         self._inverted = sp.issparse(X) and (X.shape[1] > 2000 or _density(self._Z) < 0.01)
-        terms = (
-            X.nnz / X.shape[0] * (_density(X) * 50 if self._inverted else 2)
-            if sp.issparse(X)
-            else X.shape[1]
-        )
+        terms = 2 * X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1]
         self.cost = 0.5 + terms * (0.02 if term == Term.PRODUCT else 0.06)
 
     def fill(self, rows: Array, columns: Array, out: Array) -> None:

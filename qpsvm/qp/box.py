@@ -49,7 +49,7 @@ class BoxQP:
     def take(self, rows: Array) -> Self:
         """The same fields for some rows only."""
         names = ("index", "sign", "target", "lower", "upper", "ridge", "E")
-        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+        return replace(self, **{name: getattr(self, name).take(rows, 0) for name in names})
 
     def coef(self, alpha: Array) -> Array:
         """Σ sign·α over the rows of each sample."""

@@ -1,6 +1,7 @@
 """The equalities E'α = c, and their multipliers."""
 
 from copy import copy
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,11 +29,10 @@ class Equalities:
                 members = (pattern == E).all(axis=1) | opposite
                 self.group[members], self.orientation[opposite] = g, -1.0
                 left &= ~members
-        volume = np.linalg.norm(self.patterns, axis=1).prod()
-        independent = abs(np.linalg.det(self.patterns)) > 1e-12 * volume
-        self.grouped = bool(independent and not left.any())
+        inverse = _inverse(tuple(self.patterns.flat), self.count)
+        self.grouped = inverse is not None and not left.any()
         # The multipliers are u = from_levels @ level, with one level a group.
-        self.from_levels = np.linalg.inv(self.patterns) if self.grouped else self.patterns
+        self.from_levels = self.patterns if inverse is None else inverse
         self.totals = self.from_levels.T @ cost
 
     def take(self, rows: Array, cost: Array) -> "Equalities":
@@ -95,6 +95,13 @@ class Equalities:
             moved = alpha[rows] + direction * np.where(wanted > slop, wanted, 0.0)
             alpha[rows] = np.where(wanted >= room - slop, bound, moved)
         return alpha
+
+
+@lru_cache(maxsize=64)  # the same few patterns recur in every solve
+def _inverse(entries: tuple[float, ...], size: int) -> Array | None:
+    patterns = np.reshape(entries, (size, size))
+    volume = np.linalg.norm(patterns, axis=1).prod()
+    return np.linalg.inv(patterns) if abs(np.linalg.det(patterns)) > 1e-12 * volume else None
 
 
 def middle(low: float, high: float) -> float:

@@ -7,17 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller below finds it)
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 from qpsvm.runtime.validation import integer
 
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
 _lock = threading.Lock()
 _holders = 0
-_limit: Any = None
+_found: list[int] = []  # each BLAS library's thread count before the first holder came
 
 
 @contextmanager
@@ -36,26 +35,31 @@ def threads(count: int) -> Iterator[None]:
 
 def thread_count() -> int:
     """The number of threads that the caller may use."""
-    with serial_blas():
-        return _requested.get() or _limit.get_original_num_threads()["blas"] or os.cpu_count() or 1
+    with _lock:
+        allowed = _found if _holders else [blas.num_threads for blas in _libraries()]
+    return _requested.get() or min(allowed, default=os.cpu_count() or 1)
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread: on small blocks its own threads cost more than they give."""
-    # The setting is process-wide, so only the last of several concurrent holders restores it.
-    global _holders, _limit
+    global _holders, _found
     with _lock:
-        if _holders == 0:
-            _limit = _controller().limit(limits=1, user_api="blas")
-        _holders += 1
+        before = [blas.num_threads for blas in _libraries()]
+        _found, _holders = _found if _holders else before, _holders + 1
+        for blas in _libraries():
+            _set(blas, 1)
     try:
         yield
     finally:
         with _lock:
             _holders -= 1
-            if _holders == 0:
-                _limit.restore_original_limits()
+            for blas, own, first in zip(_libraries(), before, _found, strict=True):
+                # A process-wide setting is restored by the last of several concurrent holders.
+                if blas.internal_api == "mkl" or getattr(blas, "threading_layer", "") == "openmp":
+                    _set(blas, own)
+                elif _holders == 0:
+                    _set(blas, first)
 
 
 def for_slices(task: Callable[[slice], object], size: int, step: int) -> None:
@@ -68,26 +72,34 @@ def for_slices(task: Callable[[slice], object], size: int, step: int) -> None:
     def work() -> None:
         token = _requested.set(1)  # a task that splits its own work must not wait for the pool
         try:
-            for start in starts:
-                task(slice(start, min(start + step, size)))
+            with serial_blas():
+                for start in starts:
+                    task(slice(start, min(start + step, size)))
         finally:
             _requested.reset(token)
             list(starts)  # after an error or Ctrl-C, leave nothing for the other threads
 
-    with serial_blas():
-        count = min(thread_count(), -(-size // step))
-        helpers = [_pool(os.getpid()).submit(work) for _ in range(count - 1)]
-        try:
-            work()
-        finally:
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
+    count = min(thread_count(), -(-size // step))
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(count - 1)]
+    try:
+        work()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+def _set(blas: LibController, count: int) -> None:
+    if blas.num_threads != count:
+        # threadpoolctl would ignore every thread but the first that ever set the count.
+        OpenBLASController.clear_controlling_thread(force=True)
+        blas.set_num_threads(count)
+        OpenBLASController.clear_controlling_thread()
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _libraries() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @cache
