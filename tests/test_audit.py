@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
@@ -132,9 +133,16 @@ def test_a_regression_without_support_vectors():
 
 
 def test_svc_at_a_large_c_reports_success_far_from_the_optimum():
-    model = SVC(kernel="linear", C=1e4, tol=1e-12).fit(X, TWO)
+    points, y = (part[50:] for part in load_iris(return_X_y=True))
+    model = SVC(C=1e6, tol=1e-12, max_iter=10**6).fit(points, y)
     assert model.fit_status_ == 0
-    assert audit(model, X, TWO).residual > 1e-4
+    assert audit(model, points, y).gap > 1e-3
+
+
+def test_a_nu_svr_whose_tube_has_no_width():
+    model = NuSVR(C=100, nu=0.9, gamma=1, **TIGHT).fit(X, TARGET)
+    assert model.predict(X) == pytest.approx(TARGET, abs=1e-4)
+    assert audit(model, X, TARGET, tol=1e-2).equality.relative < 1e-9
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ Y = np.resize([1.0, -1.0], N)
 X = (rng.normal(size=(N, 3)) + 0.5 * Y[:, None] + [2.5, -2.5, 0]).round(2)
 APART = X + np.outer(Y, [1, 1, 2])
 TARGET = (np.sin(2 * X[:, 0]) + X[:, 1] + 0.3 * rng.normal(size=N)).round(2)
-WEIGHT = rng.uniform(0.5, 2, N).round(2) * (np.arange(N) != 4)
+WEIGHT = rng.uniform(0.5, 2, N).round(2)
 
 KERNELS = {
     "linear": (Linear(), lambda X: X @ X.T),

@@ -91,4 +91,13 @@ def multipliers(d: Declaration, coef: Array) -> Array:
     chosen = order[np.unique(d.index[order], return_index=True)[1]]
     alpha = np.zeros(len(d.index))
     alpha[chosen] = whole[chosen]
+    # Rows of opposite signs can rise together without changing coef. Once its tube has shrunk to
+    # ε = 0, ν-SVR needs that to meet Σ(α + α*) = Cν.
+    room = np.full(d.n, np.inf)
+    np.minimum.at(room, d.index, np.maximum(d.upper - alpha, 0))
+    rise = np.where((np.bincount(d.index, d.sign, d.n) == 0) & np.isfinite(room), room, 0)[d.index]
+    effect, missing = d.E.T @ rise, d.cost - d.E.T @ alpha
+    if np.abs(effect).max(initial=0) > 1e-9 * rise.sum() and d.cost.any():
+        share = effect @ missing / (effect @ effect)
+        alpha += rise * np.clip(share, 0, 1)
     return alpha

@@ -57,10 +57,12 @@ def _equality(point: Point, tol: float) -> Condition:
         return Condition("equality", 0.0, 0.0)
     sums = d.E.T @ point.alpha
     errors = np.abs(sums - d.cost)
-    relative = errors / np.maximum(np.abs(d.E).T @ np.abs(point.alpha), point.alpha_unit)
+    terms = np.minimum(np.abs(point.alpha), point.alpha_unit)
+    relative = errors / np.maximum(np.abs(d.E).T @ terms, point.alpha_unit)
     k, detail = int(relative.argmax()), ""
     if relative[k] > tol:
-        left = notation.equality(d, k).translate(str.maketrans("", "", "ᵢ ")).replace("−", " − ")
+        left = notation.equality(d, k).translate(str.maketrans("", "", "ᵢ "))
+        left = left.replace("−", " − ").replace("+", " + ")
         sign = -1 if (d.E[:, k] <= 0).all() else 1
         value = f"{sign * sums[k]:{'.2f' if 0.1 <= errors[k] < 1e4 else '.6g'}}"
         detail = f"{left} = {value}, not {sign * d.cost[k] + 0:.6g}"

@@ -72,7 +72,10 @@ def _combination(d: Declaration, rows: Array) -> tuple[Array, Array] | None:
     system = system[sizes > 0] / sizes[sizes > 0, None]
     wanted = np.zeros(len(system))
     wanted[-1] = 1.0
-    v, _ = nnls(system, wanted, maxiter=30 * max(system.shape))
+    try:
+        v, _ = nnls(system, wanted, maxiter=30 * max(system.shape))
+    except RuntimeError:  # it cycled, so there is no proof
+        return None
     # A factor is known less precisely than explicit features are.
     rounding = 1e-13 if d.gram.features is not None else 1e-9
     met = sizes[-1] > 0 and np.abs(system @ v - wanted).max() <= rounding * v.sum()

@@ -36,7 +36,7 @@ class Point:
                 self.w = features.T @ self.coef
             self.outputs, self.squared_norm = features @ self.w, float(self.w @ self.w)
         sizes = np.abs(self.alpha)
-        self.alpha_unit = max(sizes.max(), d.alpha_unit / len(sizes))
+        self.alpha_unit = self._working_size(sizes)
         # Where all targets are 0, the mean output on the support vectors takes their place.
         self.output_unit = d.unit or self.squared_norm / max(sizes.sum(), self.alpha_unit) or 1.0
         self.gradient = d.target - d.sign * self.outputs[d.index] - d.ridge * self.alpha
@@ -108,9 +108,22 @@ class Point:
         reach = np.sort(weights[loose, None] * (bounds - levels[:, None])[loose]).sum(axis=0)
         return self.b + float(reach[0]), self.b + float(reach[1])
 
+    def _working_size(self, sizes: Array) -> float:
+        """The size of the multipliers that shape f, which can be far below the largest one.
+
+        A point with both labels has α = C twice, and the two cancel. At C = 10⁸, errors measured
+        against them would hide all the rest. So only the distance from a bound counts, and only
+        what is left once the copies of a point are summed.
+        """
+        d = self.declaration
+        free = np.minimum(sizes, np.minimum(self.alpha - d.lower, d.upper - self.alpha)).max()
+        net = np.abs(np.bincount(d.gram.twins, self.coef)).max() / (np.abs(d.sign).max() or 1.0)
+        resolution = 1e-9 * sizes.max()  # a millionth of this is the last digit of α
+        return float(max(min(free, net), d.alpha_unit / len(sizes), resolution))
+
     def _guess_room(self) -> tuple[Array, Array]:
-        """`room` before u is known: α within √ε of a bound, relative to its size, is on it."""
+        """`room` before u is known: α near a bound is on it. If some α is exact, very near."""
         d = self.declaration
         on_bounds = ((self.alpha == d.lower) | (self.alpha == d.upper))[d.live].any()
-        near = 0.0 if on_bounds else 1e-6 * self.alpha_unit
+        near = (1e-12 if on_bounds else 1e-6) * self.alpha_unit
         return self.alpha + near < d.upper, self.alpha - near > d.lower
