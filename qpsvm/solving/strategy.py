@@ -1,5 +1,6 @@
 """Choose backends, try them in turn, and explain a failure."""
 
+import math
 import time
 from typing import Any, cast
 
@@ -124,7 +125,7 @@ def _initial(formulation: Formulation, start: Any) -> Answer | None:
 def explain(solution: Solution) -> str:
     """Which conditions an uncertified solution fails, the likely cause, and the remedy."""
     kkt = solution.kkt
-    if solution.status == "limit":
+    if solution.status == "limit" and not kkt.tol < kkt.rounding.relative < math.inf:
         cause = 'It stopped at an iteration or time limit. Raise the limit, or use backend="auto".'
     elif kkt.tol < 1e-13:
         cause = "Such a tol is below the rounding error of float64. Raise it."
