@@ -21,9 +21,9 @@ from qpsvm.runtime.threads import for_slices, serial_blas
 from qpsvm.runtime.validation import Array, Matrix
 from qpsvm.solving import Solution, solve
 
-# Pairs with this many rows go on threads. Smaller ones are mostly Python, which threads only take
-# turns at, and larger ones keep every thread busy by themselves.
-THREADED_ROWS = range(500, 5000)
+# Pairs go on threads from this many entries of X each. Smaller ones are mostly Python, which threads
+# only take turns at. With THREADED_ROWS or more, one pair keeps every thread busy by itself.
+THREADED_ENTRIES, THREADED_ROWS = 150_000, 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,8 +152,9 @@ def one_vs_one(
                 error.args = (f"classes {labels[first]!r} and {labels[second]!r}: {error}",)
             raise
 
-    threaded = len(classes) > 3 and 2 * len(codes) // len(classes) in THREADED_ROWS
-    solutions = _each(solved, pairs, threaded)
+    share = 2 / len(classes)  # of the rows, in a typical pair
+    threaded = share * X.size >= THREADED_ENTRIES and share * len(codes) < THREADED_ROWS
+    solutions = _each(solved, pairs, threaded and len(classes) > 3)
     return OneVsOne(X, kernel, names, classes, factors, codes, solutions)
 
 

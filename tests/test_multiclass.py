@@ -37,7 +37,7 @@ def test_each_column_is_its_pair_and_the_most_votes_win(kernel):
 
 def test_threads_change_neither_the_answer_nor_the_errors(monkeypatch):
     expected = one_vs_one(SoftMargin, X, Y, kernel=RBF()).model.decision_function(X)
-    monkeypatch.setattr(multiclass, "THREADED_ROWS", range(1000))
+    monkeypatch.setattr(multiclass, "THREADED_ENTRIES", 0)
     with threads(3):
         found = one_vs_one(SoftMargin, X, Y, kernel=RBF()).model.decision_function(X)
         with pytest.raises(InputError, match="classes '.' and '.': C must"):
