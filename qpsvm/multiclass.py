@@ -21,8 +21,8 @@ from qpsvm.runtime.threads import for_slices, serial_blas
 from qpsvm.runtime.validation import Array, Matrix
 from qpsvm.solving import Solution, solve
 
-# Pairs go on threads from this many entries of X each. Smaller ones are mostly Python, which threads
-# only take turns at. With THREADED_ROWS or more, one pair keeps every thread busy by itself.
+# Pairs go on threads from this many entries of X each. Smaller ones are mostly Python, at which
+# threads only take turns. From THREADED_ROWS on, one pair keeps every thread busy by itself.
 THREADED_ENTRIES, THREADED_ROWS = 150_000, 5000
 
 

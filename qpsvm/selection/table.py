@@ -84,10 +84,10 @@ class Tables:
 class TableGram(Gram):
     """The part of a `Table` that belongs to some samples."""
 
-    cost = 0.5
-
     def __init__(self, table: Table, samples: Array) -> None:
         self._table, self._samples, self.shape = table, samples, (len(samples), len(samples))
+        # Scattered reads from a large table are not free: a solver does well to keep its own copy.
+        self.cost = min(table.gram.cost, 1.6)
 
     def block(self, rows: Array, columns: Array) -> Array:
         return self._table.block(self._samples[rows], self._samples[columns])
