@@ -1,4 +1,4 @@
-"""`audit` must pass a converged scikit-learn model, which it can only if it rebuilds its problem."""
+"""`audit` can pass a converged scikit-learn model only if it rebuilds the model's problem."""
 
 import json
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import textbook
 
-from qpsvm import EpsilonSVR, HardMargin, SoftMargin, certify, cross_check, solve
+from qpsvm import SVDD, EpsilonSVR, HardMargin, OneClass, SoftMargin, certify, cross_check, solve
 from qpsvm.backends import CVXPY, SMO, Result
 from qpsvm.checks.agreement import Comparison
 from qpsvm.errors import InputError, NotCertifiedError, NotSeparableError
@@ -117,6 +117,18 @@ def test_huge_multipliers_that_cancel_do_not_hide_the_others(kernel, slack):
     assert {1, 2, 4, 5} <= set(optimum.support)
     # Twice the optimal w costs a relative 1e-8 of the objective.
     assert not certify(svm, alpha=optimum.alpha * [2, 2, 2, 2, 1, 1], b=0).ok
+
+
+@pytest.mark.parametrize("offset", [0, 1e3, 1e7, 1e9])
+def test_a_ball_far_from_the_origin_is_not_excused_by_its_large_targets(offset):
+    svm = SVDD(np.array([[-1.0], [0], [1]]) + offset, C=2)  # its centre is the middle point
+    assert not certify(svm, alpha=[0.4, 0, 0.6]).ok
+    assert offset > 1e3 or certify(svm, alpha=[0.5, 0, 0.5]).ok
+
+
+def test_one_class_optima_without_any_scale_are_certified():
+    assert solve(OneClass(X - X.mean(axis=0))).w == pytest.approx(0, abs=1e-6)
+    assert solve(OneClass(np.ones((5, 2)))).objective == pytest.approx(-1)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_the_exact_answer_on_sixty_rows_meets_the_kkt_conditions_exactly():
     exact = solve(SoftMargin(X, y, C=2, kernel=Polynomial(2)), "exact").exact
     alpha, y = np.array(exact.alpha), y.astype(object)
     margins = y * ((1 + X @ X.T).astype(object) ** 2 @ (alpha * y) + exact.b)
-    assert alpha @ y == 0 and 0 <= alpha.min() and alpha.max() <= 2
+    assert alpha @ y == 0 and alpha.min() >= 0 and alpha.max() <= 2
     assert (margins[alpha < 2] >= 1).all() and (margins[alpha > 0] <= 1).all()
 
 

@@ -1,6 +1,8 @@
 """The test kit passes our backends and right answers, and fails wrong ones."""
 
+import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -116,3 +118,16 @@ def test_cases_can_be_chosen():
     assert CASES["sparse-int64"].X.indices.dtype == np.int64
     with pytest.raises(InputError, match="group"):
         cases("easy")
+
+
+def test_the_guard_in_the_manual_passes_its_solver_and_fails_a_sloppy_one():
+    page = (Path(__file__).parent.parent / "docs" / "verification.md").read_text("utf-8")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n([^`]*my_solver[^`]*)```", page)), names)
+    guard, solver = names["test_my_solver"], names["my_solver"]
+    for case in guard.pytestmark[0].args[1]:
+        names["my_solver"] = solver
+        guard(case)
+        names["my_solver"] = lambda *problem: solver(*problem) * 1.01
+        with pytest.raises(AssertionError, match="not optimal"):
+            guard(case)

@@ -37,9 +37,8 @@ class Point:
             self.outputs, self.squared_norm = features @ self.w, float(self.w @ self.w)
         sizes = np.abs(self.alpha)
         self.alpha_unit = self._working_size(sizes)
-        # Where all targets are 0, the mean output on the support vectors takes their place.
-        self.output_unit = d.unit or self.squared_norm / max(sizes.sum(), self.alpha_unit) or 1.0
         self.gradient = d.target - d.sign * self.outputs[d.index] - d.ridge * self.alpha
+        self.output_unit = self._output_size(max(sizes.sum(), self.alpha_unit))
         u = answer.u
         if u is None or np.isnan(u).any():
             best = d.equalities.multipliers(self.gradient, *self._guess_room())
@@ -120,6 +119,18 @@ class Point:
         net = np.abs(np.bincount(d.gram.twins, self.coef)).max() / (np.abs(d.sign).max() or 1.0)
         resolution = 1e-9 * sizes.max()  # a millionth of this is the last digit of α
         return float(max(min(free, net), d.alpha_unit / len(sizes), resolution))
+
+    def _output_size(self, mass: float) -> float:
+        """The size of the shortfalls that matter, given `mass` = Σ|α|."""
+        d = self.declaration
+        # Where all targets are 0, the mean output on the support vectors takes their place.
+        size = d.unit or self.squared_norm / mass or 1.0
+        if d.shift is not None or not d.offset.any() or np.ptp(d.gram.twins[d.index[d.live]]) == 0:
+            return size
+        # In one-class problems ρ absorbs whatever the rows share, however large, so only their
+        # differences count. If every row is on the boundary, take what one α does to an output.
+        variance = (np.abs(self.coef) @ d.gram.diagonal - self.squared_norm / mass) / mass
+        return float(max(np.ptp(self.gradient[d.live]), variance * self.alpha_unit, EPS * size))
 
     def _guess_room(self) -> tuple[Array, Array]:
         """`room` before u is known: α near a bound is on it. If some α is exact, very near."""

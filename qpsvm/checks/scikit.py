@@ -106,7 +106,7 @@ def _pairs(model: Any, X: Matrix, codes: Array, weight: Array, kernel: kernels.K
 
 
 def _liblinear(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
-    """LIBLINEAR keeps no α, and its bias is the weight of a constant feature, so it is penalised."""
+    """LIBLINEAR keeps no α, and penalises its bias as the weight of a constant feature."""
     if getattr(model, "penalty", "l2") != "l2":
         raise InputError('penalty="l1" minimises ‖w‖₁, which is no formulation of qpsvm')
     if getattr(model, "multi_class", "ovr") != "ovr":
@@ -153,8 +153,9 @@ def _codes(model: Any, y: Any, weight: Array) -> Array:
         raise InputError(f"y has the classes {classes.tolist()}, but the model was fitted on "
                          f"{model.classes_.tolist()}")  # fmt: skip
     if (totals := np.bincount(codes, weight)).min() == 0:
-        raise InputError(f"sample_weight is zero on all of class {classes[totals.argmin()].item()!r}"
-                         ", so the model's coefficients do not match its classes")  # fmt: skip
+        empty = classes[totals.argmin()].item()
+        raise InputError(f"sample_weight is zero on all of class {empty!r}, so the model's "
+                         "coefficients do not match its classes")  # fmt: skip
     return codes
 
 
