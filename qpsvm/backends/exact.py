@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.backends import newton
 from qpsvm.backends.ipm import IPM
+from qpsvm.backends.refine import refine
 from qpsvm.errors import DeclinedError, TooLargeError
 from qpsvm.qp import QP, BoxQP, Options, Result
 from qpsvm.qp.box import as_box
@@ -64,7 +64,7 @@ class _Pivots:
     def _start(self, qp: BoxQP, totals: Array) -> None:
         """Put rows on the bounds that floating point suggests, then meet the equalities exactly."""
         guess = IPM().solve(qp, Options())
-        alpha = (newton.refine(qp, guess.x, guess.y, guess.w) or guess).x
+        alpha = (refine(qp, guess.x, guess.y, guess.w) or guess).x
         self.z = _flint(np.zeros(len(alpha)))
         for at, plus, minus in (
             (qp.upper, self.upper, self.lower),

@@ -8,12 +8,10 @@ The objective never falls, so a step is safe at any time.
 import numpy as np
 from scipy.linalg import lapack
 
-from qpsvm.kernels.gram import FeatureGram
-from qpsvm.qp import BoxQP, Result
+from qpsvm.qp import BoxQP
 from qpsvm.runtime.validation import EPS, Array
 
 MAX_ROWS = 4000  # the factorisation takes about half a second, and cannot be interrupted
-NEAR_MISS = 0.05
 
 
 def step(qp: BoxQP, rows: Array, alpha: Array, residual: Array, missing: Array) -> Array:
@@ -102,63 +100,3 @@ def snapped(alpha: Array, lower: Array, upper: Array, size: float) -> Array:
     slop = 4 * EPS * size
     alpha = np.where((alpha - lower <= slop) & (alpha - lower <= upper - alpha), lower, alpha)
     return np.where((upper - alpha <= slop) & (alpha != lower), upper, alpha)
-
-
-def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result | None:
-    """Move a nearly optimal answer onto its bounds and solve for the rest, to rounding.
-
-    Returns None for an answer that is not near, or has too many free rows to factor.
-    """
-    gram, equalities = qp.gram, qp.equalities
-
-    def gradient() -> Array:
-        return qp.residual(alpha, None if w is None else gram.features @ w)
-
-    def move_to(new: Array) -> None:
-        nonlocal alpha, w
-        if w is not None:  # adding only the change keeps w more accurate than α determines it
-            w = w + gram.features.T @ qp.coef(new - alpha)
-        alpha = new
-
-    residual = gradient()
-    if u is None:
-        near = 1e-6 * np.abs(alpha).max()
-        u = equalities.multipliers(residual, alpha + near < qp.upper, alpha - near > qp.lower)
-    size = max(np.abs(alpha).max(), 1 / len(alpha))
-    unit = qp.unit or np.abs(residual).max() or 1.0
-    projected = np.clip(alpha + (residual - qp.E @ u) * (size / unit), qp.lower, qp.upper)
-    if not np.abs(projected - alpha).max() <= NEAR_MISS * size:
-        return None
-    on_bound = (projected == qp.lower) | (projected == qp.upper)
-    move_to(np.where(on_bound, projected, np.clip(alpha, qp.lower, qp.upper)))
-    if on_bound.all():
-        move_to(equalities.restore(alpha, qp.lower, qp.upper))
-    if w is not None and isinstance(gram, FeatureGram):
-        w = w + gram.mismatch(w, qp.coef(alpha))
-
-    best, least = None, np.inf
-    for steps in range(30):
-        residual, can_rise, can_fall = gradient(), alpha < qp.upper, alpha > qp.lower
-        u = equalities.multipliers(residual, can_rise, can_fall)
-        residual -= qp.E @ u
-        violation = np.maximum(residual * can_rise, -residual * can_fall)
-        free, worst = can_rise & can_fall, violation.max()
-        progress = worst < least / 2
-        if steps and worst < least:
-            best, least = Result(alpha, u, w=w, vertex=True), worst
-        floor = (
-            64 * EPS * unit if w is not None else 16 * qp.noise(alpha)[free].max(initial=EPS * unit)
-        )
-        # Moving onto the bounds disturbs the gradient, so the first step releases no row.
-        released = np.flatnonzero(~free & (violation > floor)) if steps else np.empty(0, int)
-        if steps and (worst <= floor or not (progress or len(released))):
-            break
-        released = released[np.argsort(-violation[released])[: max(50, free.sum())]]
-        rows = np.concatenate([np.flatnonzero(free), released])
-        if len(rows) > MAX_ROWS:
-            break
-        if len(rows):
-            new = alpha.copy()
-            new[rows] = step(qp, rows, alpha[rows], residual[rows], qp.cost - qp.E.T @ alpha)
-            move_to(equalities.restore(new, qp.lower, qp.upper))
-    return best

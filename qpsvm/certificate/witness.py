@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from qpsvm.backends import IPM, SMO, newton
+from qpsvm.backends import IPM, SMO
+from qpsvm.backends.refine import refine
 from qpsvm.declaration import Declaration
 from qpsvm.errors import DeclinedError, TooLargeError
 from qpsvm.problems import Dual
@@ -28,5 +29,5 @@ def best_multipliers(d: Declaration, tol: float) -> Array:
     except (DeclinedError, TooLargeError):
         result = order[1].solve(qp, options)
     if not result.vertex:
-        result = newton.refine(qp, result.x, result.y, result.w) or result
+        result = refine(qp, result.x, result.y, result.w) or result
     return np.nan_to_num(dual.from_qp(result).alpha, posinf=0.0, neginf=0.0)

@@ -78,7 +78,9 @@ class BoxQP:
     def factor(self) -> Matrix:
         """A with Q = AA', dense or sparse."""
         L = self.gram.factor
-        return sp.diags(self.sign) @ L[self.index]
+        if sp.issparse(L):
+            return sp.diags(self.sign) @ L[self.index]
+        return self.sign[:, None] * L[self.index]
 
     @cached_property
     def P(self) -> Matrix:

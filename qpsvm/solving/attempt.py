@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from qpsvm.backends import newton
+from qpsvm.backends.refine import refine as finish
 from qpsvm.certificate import Point, assess
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
@@ -64,7 +64,7 @@ def _usable(backend: Backend, qp: QP, result: Result) -> Result:
 
 def _refined(formulation: Formulation, answer: Answer) -> Answer | None:
     dual = Dual(formulation).scaled()
-    result = newton.refine(dual.to_qp(), dual.to_x(answer), dual.to_u(answer), dual.to_w(answer))
+    result = finish(dual.to_qp(), dual.to_x(answer), dual.to_u(answer), dual.to_w(answer))
     return result and dual.from_qp(result)
 
 

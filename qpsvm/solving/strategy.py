@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import scipy.sparse as sp
 
-from qpsvm.backends import CVXPY, IPM, OSQP, SMO, Coordinate, as_backend
+from qpsvm.backends import CVXPY, IPM, OSQP, SMO, Coordinate, Exact, as_backend
 from qpsvm.certificate.claim import declaration_of
 from qpsvm.certificate.infeasibility import obstruction
 from qpsvm.errors import DeclinedError, NotCertifiedError, TooLargeError
@@ -110,7 +110,7 @@ def _plan(formulation: Formulation, side: Problem) -> list[Backend]:
             plan.append(IPM())
     elif formulation.n <= 4000:
         plan.append(IPM())
-    return [*plan, CVXPY()] if rows <= 1000 else plan
+    return plan + [last for last, most in ((CVXPY(), 1000), (Exact(), 100)) if rows <= most]
 
 
 def _initial(formulation: Formulation, start: Any) -> Answer | None:

@@ -1,0 +1,109 @@
+"""Finish any backend's nearly optimal answer: put α on its bounds, and solve for the rest."""
+
+import numpy as np
+
+from qpsvm.backends.newton import MAX_ROWS, step
+from qpsvm.kernels.gram import FeatureGram
+from qpsvm.qp import BoxQP, Result
+from qpsvm.runtime.validation import EPS, Array, dense
+
+NEAR_MISS = 0.05
+
+
+def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result | None:
+    """Move a nearly optimal answer onto its bounds and solve for the rest, to rounding.
+
+    Returns None for an answer that is not near, or has too many free rows to factor.
+    """
+    gram, equalities = qp.gram, qp.equalities
+
+    def gradient(alpha: Array, w: Array | None) -> Array:
+        return qp.residual(alpha, None if w is None else gram.features @ w)
+
+    def examine(alpha: Array, w: Array | None) -> tuple[Result, Array, Array]:
+        """The answer with its best u, and each row's violation and residual."""
+        residual, can_rise, can_fall = gradient(alpha, w), alpha < qp.upper, alpha > qp.lower
+        u = equalities.multipliers(residual, can_rise, can_fall)
+        residual -= qp.E @ u
+        violation = np.maximum(residual * can_rise, -residual * can_fall)
+        return Result(alpha, u, w=w, vertex=True), violation, residual
+
+    def move_to(new: Array) -> None:
+        nonlocal alpha, w
+        if w is not None:  # adding only the change keeps w more accurate than α determines it
+            w = w + gram.features.T @ qp.coef(new - alpha)
+        alpha = new
+
+    residual = gradient(alpha, w)
+    if u is None:
+        near = 1e-6 * np.abs(alpha).max()
+        u = equalities.multipliers(residual, alpha + near < qp.upper, alpha - near > qp.lower)
+    # Multipliers on a far bound, such as C = 10⁸, say nothing about the size of the free ones.
+    depth = np.minimum(np.abs(alpha), np.minimum(alpha - qp.lower, qp.upper - alpha))
+    size = max(depth.max(), 1e-6 * np.abs(alpha).max(), 1 / len(alpha))
+    unit = qp.unit or np.abs(residual).max() or 1.0
+    projected = np.clip(alpha + (residual - qp.E @ u) * (size / unit), qp.lower, qp.upper)
+    if not np.abs(projected - alpha).max() <= NEAR_MISS * max(size, np.abs(alpha).max()):
+        return None
+    on_bound = (projected == qp.lower) | (projected == qp.upper)
+    placed = np.where(on_bound, projected, np.clip(alpha, qp.lower, qp.upper))
+    best, least = None, np.inf
+    if w is not None and (fit := _fitted(qp, placed, u, w)):
+        best, violation, _ = examine(*fit)
+        if (least := violation.max()) <= 1e-13 * unit:
+            return best
+    move_to(placed)
+    if on_bound.all():
+        move_to(equalities.restore(alpha, qp.lower, qp.upper))
+    if w is not None and isinstance(gram, FeatureGram):
+        w = w + gram.mismatch(w, qp.coef(alpha))
+
+    previous = np.inf
+    for steps in range(30):
+        result, violation, residual = examine(alpha, w)
+        free, worst = (qp.lower < alpha) & (alpha < qp.upper), violation.max()
+        progress, previous = worst < previous / 2, min(worst, previous) if steps else np.inf
+        if steps and worst < least:
+            best, least = result, worst
+        floor = (
+            64 * EPS * unit if w is not None else 16 * qp.noise(alpha)[free].max(initial=EPS * unit)
+        )
+        # Moving onto the bounds disturbs the gradient, so the first step releases no row.
+        released = np.flatnonzero(~free & (violation > floor)) if steps else np.empty(0, int)
+        if steps and (worst <= floor or not (progress or len(released))):
+            break
+        released = released[np.argsort(-violation[released])[: max(50, free.sum())]]
+        rows = np.concatenate([np.flatnonzero(free), released])
+        if len(rows) > MAX_ROWS:
+            break
+        if len(rows):
+            new = alpha.copy()
+            new[rows] = step(qp, rows, alpha[rows], residual[rows], qp.cost - qp.E.T @ alpha)
+            move_to(equalities.restore(new, qp.lower, qp.upper))
+    return best
+
+
+def _fitted(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array] | None:
+    """α and w, corrected by least squares so that the free rows sit on their margins and give w.
+
+    A Newton step factors AA', which squares the condition number. On barely separable classes
+    that would cost a good w its digits, so this is tried first.
+    """
+    free = np.flatnonzero((qp.lower < alpha) & (alpha < qp.upper))
+    gram, work = qp.gram, len(free) * len(w) * min(len(free), len(w))
+    if not isinstance(gram, FeatureGram) or qp.ridge[free].any() or not 0 < work < 2e6:
+        return None
+    features, rows = gram.features, qp.take(free)
+    M = np.column_stack([dense(rows.factor()), rows.E])
+    sizes = np.linalg.norm(M, axis=0) + 1e-300
+    inverse = np.linalg.pinv(M / sizes, 1e-13) / sizes[:, None]
+    w = w + (inverse @ (rows.residual(alpha[free], features @ w) - rows.E @ u))[: len(w)]
+    alpha = alpha.copy()
+    for _ in range(2):
+        missing = np.concatenate([w - features.T @ qp.coef(alpha), qp.cost - qp.E.T @ alpha])
+        alpha[free] += missing @ inverse
+    outside = (alpha < qp.lower) | (alpha > qp.upper)
+    if outside.any() and len(free) <= 20:  # α is not unique, and this choice left the box
+        return _fitted(qp, np.clip(alpha, qp.lower, qp.upper), u, w)
+    alpha = qp.equalities.restore(alpha, qp.lower, qp.upper)
+    return None if gram.mismatch(w, qp.coef(alpha)).any() else (alpha, w)
