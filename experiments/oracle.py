@@ -80,8 +80,8 @@ def optimum(kind, X, y, weight, kernel, settings):
         outputs, gradient = K[:, index] @ z, t - H @ z
         # At the optimum b is the gradient on the free rows; with two groups, the mean of theirs.
         levels = gradient.astype(float)
-        ends = [(levels[m & can_rise].max(initial=-np.inf), levels[m & can_fall].min(initial=np.inf))
-                for m in members]  # fmt: skip
+        ends = [(levels[rows & can_rise].max(initial=-np.inf),
+                 levels[rows & can_fall].min(initial=np.inf)) for rows in members]  # fmt: skip
         objective, squared_norm = float(z @ (t + gradient) / 2), float(z @ outputs[index])
         if kind == "svdd":  # R² − ‖Φ(x) − w‖² is twice the one-class function, less K(x, x)
             objective, outputs, ends = 2 * objective, 2 * outputs - K.diagonal(), 2 * np.array(ends)

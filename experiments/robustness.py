@@ -26,7 +26,7 @@ import qpsvm
 from qpsvm.errors import DeclinedError, InputError, QPSVMError, TooLargeError
 from qpsvm.kernels import RBF, Linear, Polynomial
 
-BACKENDS = ("auto", "smo", "ipm", "cvxpy", "osqp", "exact", "scikit-learn")
+BACKENDS = ("auto", "smo", "ipm", "cd", "cvxpy", "osqp", "exact", "scikit-learn")
 OUTCOMES = ("right", "refused", "wrong", "hung")
 PATIENCE = 30  # seconds until a solve counts as hung
 # Each kind's class, its fixed arguments, and the settings that are drawn.

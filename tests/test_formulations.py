@@ -73,8 +73,11 @@ def declared(name, kernel, variant):
     return ours(points, *y, kernel=KERNELS[kernel][0], **settings), points, optimum
 
 
-@pytest.mark.parametrize(("side", "backend"), CELLS)
-@pytest.mark.parametrize(("name", "kernel", "variant"), PROBLEMS)
+@pytest.mark.parametrize(
+    ("name", "kernel", "variant", "side", "backend"),
+    [(*problem, *cell) for problem in PROBLEMS for cell in CELLS]
+    + [(*problem, "dual", "cd") for problem in PROBLEMS if problem[1] == "linear"],
+)
 def test_matches_the_textbook(name, kernel, variant, side, backend):
     svm, points, optimum = declared(name, kernel, variant)
     if (kernel, backend) == ("rbf", "exact"):

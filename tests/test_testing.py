@@ -26,6 +26,13 @@ def test_our_backends_conform_in_silence(backend, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_coordinate_ascent_conforms_on_the_linear_kernel(capfd):
+    outcomes = check_backend("cd")
+    linear = [v for name, v in outcomes.items() if name.startswith("dual") and "Linear" in name]
+    assert set(linear) == {"passed"} and outcomes["dual stops at limits"] == "passed"
+    assert capfd.readouterr() == ("", "")
+
+
 @dataclass
 class Faulty:
     """SMO, with `fault(qp, options, solve)` in the way."""

@@ -108,7 +108,7 @@ def _case(entry: dict[str, Any]) -> Case:
         X = sp.csr_matrix(X)
         X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
     kernel = KERNELS[entry["kernel"].pop("type")](**entry["kernel"])
-    settings = {name: entry[name] for name in ("C", "epsilon", "sample_weight") if name in entry}
+    settings = {k: v for k, v in entry.items() if k in ("C", "epsilon", "sample_weight")}
     return Case(entry["id"], entry["symptom"], entry["formulation"], X, np.array(entry["y"], float),
                 kernel, settings, entry["expect"], ERRORS.get(entry["expect"].get("error")),
                 entry.get("beyond_float64", False))  # fmt: skip

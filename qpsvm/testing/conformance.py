@@ -67,7 +67,7 @@ def _checks(run: Solve, tol: float) -> Iterator[tuple[str, Callable[[], str | No
                 yield f"{side} of {case}", partial(_is_never_wrong, run, case, side, tol)
         for check in (_stops_at_limits, _takes_a_start, _runs_in_threads):
             name = check.__name__.replace("_", " ")
-            yield side + name, partial(check, run, getattr(problems["L1 slack, Polynomial"], side))
+            yield side + name, partial(check, run, getattr(problems["L1 slack, Linear"], side))
 
 
 def _formulations() -> Iterator[tuple[str, svm.Formulation]]:
