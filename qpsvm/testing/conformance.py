@@ -20,6 +20,7 @@ from qpsvm.solving import Solution, solve
 from qpsvm.testing.catalogue import Case, cases
 
 Solve = Callable[..., Solution]
+PATIENCE = 60.0  # seconds for a problem of a few dozen rows, with room for compiling
 
 
 def check_backend(backend: str | Backend, *, tol: float = 1e-6) -> dict[str, str]:
@@ -36,7 +37,8 @@ def check_backend(backend: str | Backend, *, tol: float = 1e-6) -> dict[str, str
     """
     __tracebackhide__ = True
     backend = as_backend(backend)
-    run = partial(solve, backend=_Watched(backend), tol=number("tol", tol), refine=False)
+    tol = number("tol", tol)
+    run = partial(solve, backend=_Watched(backend), tol=tol, time_limit=PATIENCE, refine=False)
     outcomes, failures, printed = {}, [], StringIO()
     with redirect_stdout(printed), redirect_stderr(printed):
         for name, check in _checks(run, tol):
@@ -106,7 +108,8 @@ def _answers(run: Solve, case: Case, side: str, tol: float) -> None:
 def _is_never_wrong(run: Solve, case: Case, side: str, tol: float) -> str | None:
     try:
         _answers(run, case, side, tol)
-    except NotCertifiedError:
+    except NotCertifiedError as error:
+        _require(error.solution.seconds < PATIENCE, "it ran on until the time limit")
         return "refused"
     except NotSeparableError:
         _require(case.error is NotSeparableError, "these classes are separable")
