@@ -75,7 +75,7 @@ def _kernels(s):
     words = ["".join(rng.choice(list("ACGT"), 60, p=0.25 + label * np.array([1, -1, 1, -1]) / 40))
              for label in y]  # fmt: skip
     counts = CountVectorizer(analyzer="char", ngram_range=(5, 5)).fit_transform
-    rbf, poly = pairwise.rbf_kernel, pairwise.polynomial_kernel
+    rbf, poly, cubic = pairwise.rbf_kernel, pairwise.polynomial_kernel, k.Polynomial(3, "auto")
 
     def histogram(A):
         sums = A.sum(axis=1)
@@ -85,8 +85,8 @@ def _kernels(s):
         ("Laplacian", X, k.Laplacian(), pairwise.laplacian_kernel),
         ("Cauchy", X, k.Cauchy(3), lambda A: 1 / (1 + pairwise.euclidean_distances(A) ** 2 / 9)),
         ("histogram", np.abs(X), k.Histogram(), histogram),
-        ("RBF + polynomial", X, k.RBF() + k.Polynomial(2, "auto"), lambda A: rbf(A) + poly(A, degree=2)),
-        ("RBF × polynomial", X, k.RBF() * k.Polynomial(2, "auto"), lambda A: rbf(A) * poly(A, degree=2)),
+        ("RBF + polynomial", X, k.RBF() + cubic, lambda A: rbf(A) + poly(A)),
+        ("RBF × polynomial", X, k.RBF() * cubic, lambda A: rbf(A) * poly(A)),
         ("strings", words, k.Spectrum(5), lambda A: pairwise.linear_kernel(counts(A))),
         ("callable", X, rbf, rbf),
         ("precomputed", K, k.Precomputed(), np.asarray),

@@ -37,7 +37,8 @@ def measure(case, repeats, quick):
         judged = report is not None
         yield {"case": case.name, "contender": name, "seconds": best[name],
                "÷ qpsvm": best[name] / best[OURS], "peak MB": round(megabytes),
-               "gap": report.gap if judged else "", "KKT": report.residual if judged else ""}  # fmt: skip
+               "gap": report.gap if judged else "",
+               "KKT": report.residual if judged else ""}  # fmt: skip
 
 
 def fastest(call, seconds):

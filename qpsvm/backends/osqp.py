@@ -13,7 +13,8 @@ import scipy.sparse as sp
 from qpsvm.qp import QP, Options, Result
 
 ACCURATE = {"eps_abs": 1e-9, "eps_rel": 1e-9, "eps_prim_inf": 1e-12, "eps_dual_inf": 1e-12,
-            "polishing": True, "polish_refine_iter": 20, "delta": 1e-9, "max_iter": 10_000}  # fmt: skip
+            "polishing": True, "polish_refine_iter": 20, "delta": 1e-9,
+            "max_iter": 10_000}  # fmt: skip
 # OSQP swaps the process's Ctrl-C handler and prints whatever `verbose` says: one solve at a time.
 _process = threading.Lock()
 

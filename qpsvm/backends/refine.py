@@ -95,7 +95,7 @@ def _fitted(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array] 
         return None
     features, rows = gram.features, qp.take(free)
     M = np.column_stack([dense(rows.factor()), rows.E])
-    sizes = np.linalg.norm(M, axis=0) + 1e-300
+    sizes = np.where(M.any(axis=0), np.abs(M).max(axis=0), 1.0)
     inverse = np.linalg.pinv(M / sizes, 1e-13) / sizes[:, None]
     w = w + (inverse @ (rows.residual(alpha[free], features @ w) - rows.E @ u))[: len(w)]
     alpha = alpha.copy()

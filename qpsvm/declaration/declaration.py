@@ -95,7 +95,8 @@ class Declaration:
             for name, value in (item for symbol in symbols for item in symbol.values.items()):
                 if np.shape(value) not in ((), index.shape):
                     raise InputError(f"{name} must be a number or have one entry for each of the "
-                                     f"{len(index)} rows, but its shape is {np.shape(value)}")  # fmt: skip
+                                     f"{len(index)} rows, but its shape is "
+                                     f"{np.shape(value)}")  # fmt: skip
             values = [s.evaluate(lambda v, rows=rows: convert(v, rows)) for s in symbols]  # type: ignore[misc]
             columns.append([np.full(len(rows), value) for value in values])
         return [np.concatenate(parts) for parts in zip(*columns, strict=True)]
@@ -114,7 +115,7 @@ class Declaration:
 
     @cached_property
     def unit(self) -> float:
-        """A typical size of ξ: 1 for margins, the spread of y for regression, 0 if targets are 0."""
+        """A typical size of ξ: 1 for margins, the spread of y for regression, 0 without targets."""
         target = self.target[self.live]
         largest = np.abs(target).max()
         if largest == np.abs(target).min():

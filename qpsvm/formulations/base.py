@@ -69,7 +69,7 @@ class Formulation(Declaration):
         return 2 / point.squared_norm**0.5 if point.squared_norm else np.inf
 
     def reject_degenerate(self, point: Point, tol: float) -> None:
-        """Raise if the optimum is of no use. Only a formulation where that can happen overrides it."""
+        """Raise if the optimum is of no use. A formulation where that can happen overrides this."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.n} samples, {self.kernel})"

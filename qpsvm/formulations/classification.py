@@ -78,4 +78,5 @@ class NuSVC(Formulation):
         feasible = abs(point.alpha.sum() - self.nu) <= tol * self.nu
         if feasible and point.squared_norm <= 1e-13 * self.spread * self.nu**2:
             raise InputError(f"nu={self.nu:g} is so small that w = 0, to rounding: more than this "
-                             "share of the classes overlaps. Raise nu, or use a richer kernel.")  # fmt: skip
+                             "share of the classes overlaps. Raise nu, or use a richer "
+                             "kernel.")  # fmt: skip

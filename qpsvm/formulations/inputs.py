@@ -13,7 +13,7 @@ from qpsvm.runtime.validation import Array, column, number, option, vector
 
 def count(X: Any, kernel: Any) -> int:
     """The number of samples in X."""
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     return shape[0] if len(shape) == 2 and shape[0] else as_kernel(kernel).check(X).shape[0]
 
 

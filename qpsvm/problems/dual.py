@@ -52,7 +52,7 @@ class Dual(Problem):
 
     def _exact_answer(self, exact: Array, alpha: Array, u: Array) -> Answer:
         d = self.formulation
-        # A fraction such as C/n and the float that the declaration holds may differ in the last bit.
+        # A fraction such as C/n and the declaration's float for it may differ in the last bit.
         for bound in (d.lower[d.live], d.upper[d.live]):
             alpha = np.where(np.isclose(alpha, bound, rtol=1e-15, atol=0), bound, alpha)
         if d.gram.features is None:

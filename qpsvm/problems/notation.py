@@ -142,7 +142,9 @@ def as_text(lines: list[Line]) -> str:
     return "\n".join([lines[0][0], *(f"  {label:<12}{text}" for label, text in lines[1:]), ""])
 
 
-_GREEK = dict(zip("αβγδεηλμνξρστΦ", ["alpha", "beta", "gamma", "delta", "varepsilon", "eta", "lambda", "mu", "nu", "xi", "rho", "sigma", "tau", "Phi"], strict=True))  # fmt: skip
+_GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "η": "eta",
+          "λ": "lambda", "μ": "mu", "ν": "nu", "ξ": "xi", "ρ": "rho", "σ": "sigma", "τ": "tau",
+          "Φ": "Phi"}  # fmt: skip
 _LATEX = str.maketrans(
     {letter: f"\\{name} " for letter, name in _GREEK.items()}
     | {special: f"\\{special}" for special in "#$%&_{}"}

@@ -8,6 +8,7 @@ import numpy as np
 
 from qpsvm.backends.refine import refine as finish
 from qpsvm.certificate import Point, assess
+from qpsvm.declaration import Declaration
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Answer, Dual, Problem
@@ -62,10 +63,10 @@ def _usable(backend: Backend, qp: QP, result: Result) -> Result:
     return replace(result, x=np.zeros(len(qp.q)), y=np.zeros(len(qp.l)), w=None)
 
 
-def _refined(formulation: Formulation, answer: Answer) -> Answer | None:
+def _refined(formulation: Declaration, answer: Answer) -> Answer | None:
     dual = Dual(formulation).scaled()
     result = finish(dual.to_qp(), dual.to_x(answer), dual.to_u(answer), dual.to_w(answer))
-    return result and dual.from_qp(result)
+    return None if result is None else dual.from_qp(result)
 
 
 def _judge(problem: Problem, backend: Backend, result: Result, answer: Answer, vertex: bool,

@@ -20,8 +20,8 @@ from qpsvm.qp import QP, BoxQP, Options, Result
 from qpsvm.qp.box import as_box
 from qpsvm.runtime.progress import progress
 
-RHO = 0.05  # in units of a typical diagonal entry; a larger one would shorten every move
-PATIENCE = 300  # epochs in which the violation must halve, plus twice as many as came before
+RHO = 0.1  # in units of a typical diagonal entry; a larger one would shorten every move
+MAX_EPOCHS, MAX_VISITS = 20_000, 3000  # the second is for each row, on average
 
 
 @dataclass(frozen=True)
@@ -57,20 +57,20 @@ def _ascend(qp: BoxQP, options: Options) -> Result:
     rows = np.column_stack([qp.sign, qp.target, qp.lower, qp.upper, qp.ridge, curvature])
     live = everything = np.arange(len(alpha))
     result = Result(alpha, u, vertex=True, status="stalled")
-    worst, least, woken, idle = math.inf, math.inf, math.inf, 0
+    worst, woken, visits = math.inf, math.inf, 0
     with progress("cd") as report:
-        while idle < PATIENCE + 2 * (result.iterations - idle):
-            complete = len(live) == len(alpha)
+        while result.iterations < MAX_EPOCHS and visits < MAX_VISITS * len(alpha):
+            complete, visits = len(live) == len(alpha), visits + len(live)
             live = rng.permutation(live)
-            count, worst, gap = epoch(csr, qp.index, rows, E, live, alpha, w, u, excess, rho, worst)
+            far = worst + 30 * rho * np.abs(excess).sum()  # u is still to move by that much
+            count, worst, gap = epoch(csr, qp.index, rows, E, live, alpha, w, u, excess, rho, far)
             u += rho * excess
             live, result.iterations = live[:count], result.iterations + 1
             objective = abs(qp.target @ alpha - w @ w / 2) or 1.0
             unit = qp.unit or 2 * objective / (np.abs(alpha).sum() or 1.0)
             # Restoring the equalities at the end moves one α by the excess.
             error = max((worst + qp.spread * np.abs(excess).sum()) / unit, gap / objective)
-            least, idle = (error, 0) if error < least / 2 else (least, idle + 1)
-            if complete and error <= options.tol / 4:
+            if complete and error <= options.tol / 20:
                 result.status = "solved"
                 break
             if not error < math.inf:
@@ -80,9 +80,9 @@ def _ascend(qp: BoxQP, options: Options) -> Result:
                 break
             if complete:
                 woken = error
-            elif error <= max(woken / 30, options.tol / 5) or count == 0:
+            elif error <= max(woken / 30, options.tol / 25) or result.iterations % 100 == 0:
                 live = everything
-            report(math.log(min(least, 1) + 1e-16) / math.log(min(options.tol, 0.1)),
+            report(math.log(min(woken, 1) + 1e-16) / math.log(min(options.tol, 0.1)),
                    f"violation {error:.0e}")  # fmt: skip
     result.x = qp.equalities.restore(alpha, qp.lower, qp.upper)
     return result

@@ -8,7 +8,8 @@ from qpsvm.runtime.validation import Array
 
 @compiled_sum
 def epoch(X: Any, index: Array, rows: Array, E: Array, live: Array, alpha: Array, w: Array,
-          u: Array, excess: Array, rho: float, settled: float) -> tuple[int, float, float]:  # fmt: skip
+          u: Array, excess: Array, rho: float,
+          settled: float) -> tuple[int, float, float]:  # fmt: skip
     """Maximise over each `live` row in turn, keeping `w` and `excess` = E'α − c up to date.
 
     A row that pushes against its bound by more than `settled` drops out, and the others move to

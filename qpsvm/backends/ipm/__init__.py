@@ -1,4 +1,4 @@
-"""An interior-point method for thin factors. `path` is the method, and `screening` spares it rows."""
+"""An interior-point method for thin factors: `path` is the method, `screening` spares it rows."""
 
 import time
 from dataclasses import dataclass

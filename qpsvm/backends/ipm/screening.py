@@ -35,7 +35,8 @@ def screened(qp: BoxQP, options: Options, deadline: float) -> Result | None:
     for _ in range(RETRIES):
         alpha = np.where(near, 0.0, np.where(pushes > 0, qp.upper, qp.lower))
         held = np.concatenate([L.T @ qp.coef(alpha), qp.E.T @ alpha])
-        result = follow(qp.take(np.flatnonzero(near)), options, deadline, held, qp.target @ alpha)
+        rest, constant = qp.take(np.flatnonzero(near)), float(qp.target @ alpha)
+        result = follow(rest, options, deadline, held, constant)
         alpha[near], steps = result.x, steps + result.iterations
         wrong = ~near & ((residual(result) > 0) != (pushes > 0))
         if result.limit or result.status == "solved" and not wrong.any():

@@ -69,7 +69,7 @@ class Presolved:
         return replace(
             result,
             x=each[self._merged_into] * self._flip / self._unit + 0.0,
-            y=self._original.equalities.from_levels @ result.y * self._unit,
+            y=self._original.equalities.from_levels @ np.asarray(result.y) * self._unit,
             trace=[Step(np.sort(self._first[rows]), objective, violation * self._unit)
                    for rows, objective, violation in result.trace],
         )  # fmt: skip

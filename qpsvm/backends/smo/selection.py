@@ -41,7 +41,7 @@ class Violations:
         chosen[kept] = chosen[list(self.pair)] = True
         for pushes, share in ((self.rise, 2), (self.fall, 1)):
             able = np.flatnonzero((pushes > -np.inf) & ~chosen)
-            if (count := min((size - np.count_nonzero(chosen)) // share, len(able))) > 0:
+            if (count := min((size - int(np.count_nonzero(chosen))) // share, len(able))) > 0:
                 chosen[able[np.argpartition(pushes[able], -count)[-count:]]] = True
         return np.flatnonzero(chosen)
 
