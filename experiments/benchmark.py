@@ -29,7 +29,7 @@ def draw(rows, path):
     figure.set_size_inches(10, 1.5 + 0.3 * len(cases))
     for k, name in enumerate(dict.fromkeys(row["contender"] for row in rows)):
         for ax, column in zip(axes, ("seconds", "gap"), strict=True):
-            own = [row for row in rows if row["contender"] == name and row[column] != ""]
+            own = [row for row in rows if row["contender"] == name and column in row]
             ax.plot([max(row[column], 1e-16) for row in own], [cases.index(r["case"]) for r in own],
                     "os^Dv<>Ph*"[k % 10], label=name)  # fmt: skip
     for ax, label in zip(axes, ("seconds", "true relative duality gap"), strict=True):

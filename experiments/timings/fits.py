@@ -24,10 +24,12 @@ CACHE_MB = SMO().cache_mb
 KERNELS = {"rbf": RBF(), "linear": Linear(), "poly": Polynomial(3, "scale", 1.0)}
 
 
+def declare(s, C, kernel):
+    return (EpsilonSVR if s.regression else SoftMargin)(s.X, s.labels, C=C, kernel=KERNELS[kernel])
+
+
 def ours(s, C, kernel="rbf", **options):
-    if s.regression:
-        return solve(EpsilonSVR(s.X, s.labels, C=C, kernel=KERNELS[kernel]), **options)
-    return solve(SoftMargin(s.X, s.labels, C=C, kernel=KERNELS[kernel]), **options)
+    return solve(declare(s, C, kernel), **options)
 
 
 def theirs(library, s, C, kernel="rbf"):
@@ -37,9 +39,16 @@ def theirs(library, s, C, kernel="rbf"):
     return make(C=C, kernel=kernel, coef0=1.0, cache_size=CACHE_MB, **limit).fit(s.X, s.labels)
 
 
-def judge(s):
-    """The certificate of a solution, or the audit of a fitted peer."""
-    return lambda fit: fit.kkt if isinstance(fit, Solution) else audit(fit, s.X, s.y)
+def judge(s, C, kernel, fit):
+    """The certificate of any contender's answer."""
+    if isinstance(fit, Solution):
+        return fit.kkt
+    if isinstance(fit, svm.LinearSVC):
+        return audit(fit, s.X, s.y)
+    if not isinstance(fit, dict):
+        coef = np.bincount(fit.support_, sp.csr_matrix(fit.dual_coef_).toarray()[0], len(s.y))
+        fit = {"coef": coef, "b": fit.intercept_}
+    return certify(declare(s, C, kernel), **fit)
 
 
 def race(s, C, kernel="rbf", with_intel=False):
@@ -50,7 +59,7 @@ def race(s, C, kernel="rbf", with_intel=False):
     }
     if intel and with_intel:
         contenders["Intel"] = partial(theirs, intel, s, C, kernel)
-    return Case(f"{s.name}, {kernel}, C={C:g}", contenders, judge(s))
+    return Case(f"{s.name}, {kernel}, C={C:g}", contenders, partial(judge, s, C, kernel))
 
 
 def suite(data):
@@ -62,7 +71,7 @@ def suite(data):
 
 def fit(data):
     """RBF fits of 4,000 rows or more"""
-    return (race(s, C, with_intel=True) for s, C in suite(data))
+    return (replace(race(s, C, with_intel=True), memory=True) for s, C in suite(data))
 
 
 def settings(data):
@@ -75,7 +84,7 @@ def settings(data):
     for s, C in suite(data):
         contenders = {OURS: partial(ours, s, C), "tol=1e-9": partial(ours, s, C, tol=1e-9),
                       "one thread": partial(alone, s, C)}  # fmt: skip
-        yield Case(f"{s.name}, C={C:g}", contenders, judge(s))
+        yield Case(f"{s.name}, C={C:g}", contenders, lambda fit: fit.kkt)
 
 
 def sweep(data):
@@ -112,11 +121,8 @@ def linear(data):
 
     for s, C in suite(data):
         if not (s.regression or sp.issparse(s.X)):
-            case, problem = race(s, C, "linear"), SoftMargin(s.X, s.y, C=C)
+            case = race(s, C, "linear")
             case.contenders["Clarabel"] = partial(clarabel, s.X, s.y, C)
-            case.judge = lambda fit, p=problem, rest=case.judge: (
-                certify(p, **fit) if isinstance(fit, dict) else rest(fit)
-            )
             yield case
 
 
@@ -126,7 +132,8 @@ def sparse(data):
     for s in [*found, data.text(10_000, 20_000), data.text(100_000, 50_000)]:
         s = replace(s, labels=s.y)
         peer = partial(svm.LinearSVC(loss="hinge", random_state=0).fit, s.X, s.y)
-        yield Case(s.name, {OURS: partial(ours, s, 1, "linear"), "LinearSVC": peer}, judge(s))
+        contenders = {OURS: partial(ours, s, 1, "linear"), "LinearSVC": peer}
+        yield Case(s.name, contenders, partial(judge, s, 1, "linear"))
 
 
 def large(data):
@@ -134,7 +141,12 @@ def large(data):
     for n, d, kernel in [(100_000, 20, "linear"), (1_000_000, 20, "linear"), (20_000, 10, "rbf"),
                          (200_000, 10, "rbf")]:  # fmt: skip
         s = data.blobs(n, d)
-        yield Case(f"{s.name}, {kernel}", {OURS: partial(ours, s, 1, kernel)}, judge(s))
+        yield Case(
+            f"{s.name}, {kernel}",
+            {OURS: partial(ours, s, 1, kernel)},
+            lambda fit: fit.kkt,
+            memory=True,
+        )
 
 
 def wrappers(data):

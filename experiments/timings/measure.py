@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import psutil
+from joblib.externals.loky import ProcessPoolExecutor
 
 OURS = "qpsvm"
 LONG = 8.0  # seconds: a contender that takes longer runs only once
@@ -21,24 +22,32 @@ class Case:
     name: str
     contenders: dict[str, Callable]
     judge: Callable | None = None
+    memory: bool = False
 
 
 def measure(case, repeats, quick):
-    """A row for each contender, with its best time over `repeats` interleaved turns."""
+    """A row for each contender, with its best time over `repeats` more interleaved turns."""
+    best, results = {}, {}
     with warnings.catch_warnings(action="ignore"):  # the gap tells how far a peer stopped short
-        first = {name: watched(call) for name, call in case.contenders.items()}
-        best = {name: seconds for name, (_, seconds, _) in first.items()}
+        for name, call in case.contenders.items():
+            began = time.perf_counter()
+            results[name] = call()
+            best[name] = time.perf_counter() - began
         for _ in range(repeats):
             for name, call in case.contenders.items():
                 if best[name] < LONG or name == OURS:
                     best[name] = min(best[name], fastest(call, 0 if quick else SHORT))
-    for name, (result, _, megabytes) in first.items():
-        report = case.judge and case.judge(result)
-        judged = report is not None
-        yield {"case": case.name, "contender": name, "seconds": best[name],
-               "÷ qpsvm": best[name] / best[OURS], "peak MB": round(megabytes),
-               "gap": report.gap if judged else "",
-               "KKT": report.residual if judged else ""}  # fmt: skip
+    for name, call in case.contenders.items():
+        row = {"case": case.name, "contender": name, "seconds": best[name],
+               "÷ qpsvm": best[name] / best[OURS]}  # fmt: skip
+        if case.judge:
+            report = case.judge(results[name])
+            row |= {"gap": report.gap, "KKT": report.residual}
+        if case.memory:
+            # In this process the allocator would hide it, by reusing what earlier runs freed.
+            with ProcessPoolExecutor(1) as fresh:
+                row["peak MB"] = fresh.submit(peak_megabytes, call).result()
+        yield row
 
 
 def fastest(call, seconds):
@@ -51,20 +60,16 @@ def fastest(call, seconds):
     return best
 
 
-def watched(call):
-    """The result, the seconds, and how many MB this process's resident memory rose meanwhile."""
+def peak_megabytes(call):
+    """How far resident memory rises during `call`, with any library that it loads."""
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
 
     def watch():
-        while not done.wait(0.005):
+        while not done.wait(0.002):
             sizes.append(process.memory_info().rss)
 
-    watcher, began = threading.Thread(target=watch), time.perf_counter()
-    watcher.start()
-    try:
-        result = call()
-        return result, time.perf_counter() - began, (max(sizes) - sizes[0]) / 1e6
-    finally:
-        done.set()
-        watcher.join()
+    threading.Thread(target=watch, daemon=True).start()
+    call()
+    done.set()
+    return round((max(sizes) - sizes[0]) / 1e6)

@@ -128,7 +128,7 @@ class _Pivots:
                 self.basis.append(row)
                 return True
 
-    def _room(self, row: int, way: Any) -> Any:
+    def _room(self, row: Any, way: Any) -> Any:
         bound = self.upper[row] if way > 0 else self.lower[row]
         return None if bound is None else abs(bound - self.z[row])
 
