@@ -133,13 +133,20 @@ class StoredGram(Gram):
 
     cost = 1.5
 
-    def __init__(self, K: Array) -> None:
-        self.K, self.shape = K, K.shape
+    def __init__(self, K: Array, symmetric: bool = False) -> None:
+        self.K, self.shape, self._symmetric = K, K.shape, symmetric
 
     def block(self, rows: Array, columns: Array) -> Array:
         from qpsvm.kernels.tiles import gather, read_only
 
         return gather(read_only(self.K), rows, columns)
+
+    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+        from qpsvm.kernels.tiles import combine, read_only
+
+        if not self._symmetric or coef.ndim > 1 or len(rows) < len(columns):
+            return super().dot(rows, columns, coef)
+        return combine(read_only(self.K), columns, coef, rows)  # which reads fewer rows of K
 
     @cached_property
     def diagonal(self) -> Array:

@@ -55,7 +55,7 @@ def checked(gram: Gram) -> Gram:
             "conditions would prove nothing. Clipped(kernel) drops the negative spectrum.",
             *evidence,
         )
-    return StoredGram(K)
+    return StoredGram(K, symmetric=True)
 
 
 def _require_symmetric(K: Array) -> None:

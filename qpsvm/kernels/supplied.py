@@ -39,7 +39,7 @@ class Precomputed(Kernel):
     def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
         if Z is None and X.shape[0] != X.shape[1]:
             raise InputError(f"with a precomputed kernel X must be square, not {X.shape}")
-        return StoredGram(X if Z is None else X.take(Z, axis=1))
+        return StoredGram(X, self.assume_psd) if Z is None else StoredGram(X.take(Z, axis=1))
 
     def landmarks(self, X: Matrix, rows: Array) -> Matrix:
         return rows

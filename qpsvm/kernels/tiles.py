@@ -230,6 +230,22 @@ def gather(K: Array, rows: Array, columns: Array) -> Array:
     return out
 
 
+@compiled
+def combine(K: Array, rows: Array, coef: Array, columns: Array) -> Array:
+    """coef @ K[rows, columns]."""
+    out, last = np.zeros(len(columns)), len(rows) - 1
+    for k in range(0, len(rows), 4):  # memory delivers four rows at once sooner than one by one
+        a, b, c = K[rows[k]], K[rows[min(k + 1, last)]], K[rows[min(k + 2, last)]]
+        d, weights = K[rows[min(k + 3, last)]], np.zeros(4)
+        for m in range(k, min(k + 4, len(rows))):
+            weights[m - k] = coef[m]
+        x = _four(weights, 0)
+        for j in range(len(columns)):
+            at = np.uint64(columns[j])
+            out[j] = _plus(out[j], x, (a[at], b[at], c[at], d[at]))
+    return out
+
+
 def read_only(array: Array) -> Array:
     """A read-only view. Numba would compile once for writable input and again for the rest."""
     view = np.ascontiguousarray(array).view()

@@ -8,9 +8,11 @@ import numpy as np
 
 from qpsvm.kernels import Kernel, psd
 from qpsvm.kernels.gram import Gram, StoredGram
-from qpsvm.runtime.jit import compiled
+from qpsvm.kernels.tiles import combine, read_only
 from qpsvm.runtime.validation import Array, Matrix
 from qpsvm.selection.task import Task
+
+ROW_COST = 0.4  # nanoseconds an entry
 
 
 class Table:
@@ -42,12 +44,19 @@ class Table:
 
     def block(self, rows: Array, columns: Array) -> Array:
         """K[rows, columns]."""
+        if self._sooner_computed(columns):
+            return self.gram.block(rows, columns)
         return StoredGram(self._values).block(self._find(rows), columns)
 
     def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
         """K[rows, columns] @ coef. K is symmetric, so that is a weighted sum of stored rows."""
-        # Unsigned positions spare the compiled loop a test for negative ones.
-        return _combine(self._values, self._find(columns), coef, rows.astype(np.uint64))
+        if self._sooner_computed(rows):
+            return self.gram.dot(rows, columns, coef)
+        return combine(read_only(self._values), self._find(columns), coef, rows)
+
+    def _sooner_computed(self, samples: Array) -> bool:
+        """Reading scattered entries of a stored row costs about as much as reading all of it."""
+        return len(samples) * self.gram.cost < ROW_COST * len(self._slots)
 
     def _find(self, samples: Array) -> Array:
         """Where the rows of `samples` are stored, once they are."""
@@ -121,21 +130,3 @@ class Tabulated(Kernel):
 
     def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
         return self._gram if X is self._X and Z is None else self._kernel.gram(X, Z)
-
-
-@compiled
-def _combine(values: Array, slots: Array, coef: Array, positions: Array) -> Array:
-    out = np.zeros(len(positions))
-    last = len(slots) - len(slots) % 4
-    for k in range(0, last, 4):  # memory delivers four rows at once sooner than one by one
-        a, b, c, d = (values[slots[k]], values[slots[k + 1]],
-                      values[slots[k + 2]], values[slots[k + 3]])  # fmt: skip
-        wa, wb, wc, wd = coef[k], coef[k + 1], coef[k + 2], coef[k + 3]
-        for j in range(len(positions)):
-            at = positions[j]
-            out[j] += wa * a[at] + wb * b[at] + wc * c[at] + wd * d[at]
-    for k in range(last, len(slots)):
-        a, wa = values[slots[k]], coef[k]
-        for j in range(len(positions)):
-            out[j] += wa * a[positions[j]]
-    return out
