@@ -31,7 +31,9 @@ class Exact:
                                 f'{len(box.index):,}; backend="smo" takes any number')  # fmt: skip
         if box.rational is None:
             raise DeclinedError("the exact backend needs the problem in fractions")
-        pivots = _Pivots(box, **box.rational())
+        guess = IPM().solve(box, options)
+        alpha = (refine(box, guess.x, guess.y, guess.w) or guess).x
+        pivots = _Pivots(box, alpha, **box.rational())
         status = pivots.run(options)
         result = Result(np.zeros(len(box.index)), None, status, iterations=pivots.count,
                         limit=status == "limit reached", vertex=True)  # fmt: skip
@@ -47,8 +49,9 @@ class _Pivots:
     singular. One violating row after another is driven until it joins them or meets a bound.
     """
 
-    def __init__(self, qp: BoxQP, K: Array, sign: Array, target: Array, lower: Array, upper: Array,
-                 ridge: Array, E: Array, cost: Array) -> None:  # fmt: skip
+    def __init__(self, qp: BoxQP, guess: Array, K: Array, sign: Array, target: Array, lower: Array,
+                 upper: Array, ridge: Array, E: Array, cost: Array,
+                 unit: Fraction) -> None:  # fmt: skip
         self.group, self.groups, self.count = qp.equalities.group, qp.equalities.count, 0
         self.flip = flip = fractions(qp.equalities.orientation)
         self.H = _flint(np.outer(sign * flip, sign * flip) * K + np.diag(ridge))
@@ -58,20 +61,24 @@ class _Pivots:
         self.upper = _flint(np.where(flip > 0, upper, -lower))
         firsts = [int((self.group == g).argmax()) for g in range(self.groups)]
         self.patterns = _flint(E[firsts] * flip[firsts, None])
-        self.basis = firsts
-        self._start(qp, _solve(self.patterns.T, _flint(cost)))
+        self.basis, self.members = firsts, _flint(self.group[:, None] == np.arange(self.groups))
+        self._start(qp, guess, _solve(self.patterns.T, _flint(cost)), unit)
 
-    def _start(self, qp: BoxQP, totals: Array) -> None:
-        """Put rows on the bounds that floating point suggests, then meet the equalities exactly."""
-        guess = IPM().solve(qp, Options())
-        alpha = (refine(qp, guess.x, guess.y, guess.w) or guess).x
-        self.z = _flint(np.zeros(len(alpha)))
+    def _start(self, qp: BoxQP, alpha: Array, totals: Array, unit: Fraction) -> None:
+        """Begin at `alpha`, a floating-point answer, and meet the equalities exactly."""
+        # Where α is not unique these values may stay, so keep them simple.
+        simple = np.array([Fraction(a).limit_denominator(10**6) for a in np.nan_to_num(alpha)])
+        self.z = _flint(simple * unit * self.flip)
         for at, plus, minus in (
             (qp.upper, self.upper, self.lower),
             (qp.lower, self.lower, self.upper),
         ):
             self.z = np.where(alpha == at, np.where(self.flip > 0, plus, minus), self.z)
-        self.order = np.argsort((alpha == qp.lower) | (alpha == qp.upper), kind="stable").tolist()
+        for r, (low, high) in enumerate(zip(self.lower, self.upper, strict=True)):
+            self.z[r] = self.z[r] if low is None else max(self.z[r], low)
+            self.z[r] = self.z[r] if high is None else min(self.z[r], high)
+        free = (qp.lower < alpha) & (alpha < qp.upper)
+        self.order = np.argsort(~free, kind="stable").tolist()
         for g in range(self.groups):
             rows = [r for r in self.order if self.group[r] == g]
             self.basis[g] = rows[0]
@@ -81,10 +88,31 @@ class _Pivots:
                 self.z[r] += (
                     missing if room is None or room > abs(missing) else room * _sign(missing)
                 )
+        self.residual = self.target - _times(self.H, self.z)
+        if free.any():
+            self._jump(list(dict.fromkeys([*self.basis, *np.flatnonzero(free).tolist()])))
+
+    def _jump(self, rows: list[int]) -> None:
+        """Make the independent `rows` the basis if that is feasible, which spares a pivot each."""
+        columns = np.vstack([self.H[np.ix_(rows, rows)], self.members[rows].T])
+        reduced, rank = _matrix(columns).rref()
+        leading = (np.array(reduced.entries()).reshape(columns.shape)[:rank] != 0).argmax(axis=1)
+        if not (basis := [rows[k] for k in leading]):
+            return
+        move = self._solve_on(basis, self.residual[basis], _flint(np.zeros(self.groups)))
+        rooms = (self._room(row, step) for row, step in zip(basis, move, strict=True))
+        if all(room is None or abs(step) <= room for room, step in zip(rooms, move, strict=True)):
+            self.basis, self.residual = basis, self.residual - _times(self.H[:, basis], move)
+            self.z[basis] += move
+
+    def _solve_on(self, basis: list[int], gradients: Array, sums: Array) -> Array:
+        """The move of `basis` that takes `gradients` off it, up to a level, and adds `sums`."""
+        members, corner = self.members[basis], _flint(np.zeros((self.groups, self.groups)))
+        kkt = np.block([[self.H[np.ix_(basis, basis)], members], [members.T, corner]])
+        return _solve(kkt, np.concatenate([gradients, sums]))[: len(basis)]
 
     def run(self, options: Options) -> str:
         deadline = time.monotonic() + (options.time_limit or np.inf)
-        self.residual = self.target - _times(self.H, self.z)
         while True:
             # Always taking the first violator is Bland's rule against cycling.
             pushes = self.residual - self._levels()[self.group]
@@ -99,12 +127,8 @@ class _Pivots:
     def _drive(self, row: int, way: int) -> bool:
         while True:
             self.count += 1
-            basis, members = self.basis, _flint(self.group[:, None] == np.arange(self.groups))
-            corner = _flint(np.zeros((self.groups, self.groups)))
-            kkt = np.block(
-                [[self.H[np.ix_(basis, basis)], members[basis]], [members[basis].T, corner]]
-            )
-            follow = _solve(kkt, np.concatenate([self.H[basis, row], members[row]]))[: len(basis)]
+            basis = self.basis
+            follow = self._solve_on(basis, self.H[basis, row], self.members[row])
             rows, direction = [*basis, row], np.append(-way * follow, way)
             effect = _times(self.H[:, rows], direction)
             slope, curvature = self.residual[rows] @ direction, effect[rows] @ direction

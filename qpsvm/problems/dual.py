@@ -35,7 +35,7 @@ class Dual(Problem):
         return answer.alpha[self.formulation.live] / self.alpha_unit
 
     def rational(self) -> dict[str, Any]:
-        """The live rows and their kernel matrix K, in fractions."""
+        """The live rows and their kernel matrix K, in fractions, and the QP's unit of α."""
         d = self.formulation
 
         def convert(value: Any, rows: Array) -> Any:
@@ -45,6 +45,7 @@ class Dual(Problem):
         samples, position = np.unique(d.index[d.live], return_inverse=True)
         K = d.kernel.rational(d.kernel.subset(d.X, samples, samples))
         return dict(zip(FIELDS, table, strict=False)) | {
+            "unit": fractions(self.alpha_unit),
             "K": K[np.ix_(position, position)],
             "E": np.array(table[len(FIELDS) :], object).reshape(-1, len(d.live)).T,
             "cost": np.array([cost.evaluate(fractions) for cost in d.costs], object),
