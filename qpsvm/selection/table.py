@@ -12,8 +12,6 @@ from qpsvm.kernels.tiles import combine, read_only
 from qpsvm.runtime.validation import Array, Matrix
 from qpsvm.selection.task import Task
 
-ROW_COST = 0.4  # nanoseconds an entry
-
 
 class Table:
     """The Gram matrix of all the samples. A row is computed when a fit first needs it.
@@ -44,19 +42,11 @@ class Table:
 
     def block(self, rows: Array, columns: Array) -> Array:
         """K[rows, columns]."""
-        if self._sooner_computed(columns):
-            return self.gram.block(rows, columns)
         return StoredGram(self._values).block(self._find(rows), columns)
 
     def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
         """K[rows, columns] @ coef. K is symmetric, so that is a weighted sum of stored rows."""
-        if self._sooner_computed(rows):
-            return self.gram.dot(rows, columns, coef)
         return combine(read_only(self._values), self._find(columns), coef, rows)
-
-    def _sooner_computed(self, samples: Array) -> bool:
-        """Reading scattered entries of a stored row costs about as much as reading all of it."""
-        return len(samples) * self.gram.cost < ROW_COST * len(self._slots)
 
     def _find(self, samples: Array) -> Array:
         """Where the rows of `samples` are stored, once they are."""

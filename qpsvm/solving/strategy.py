@@ -126,7 +126,7 @@ def explain(solution: Solution) -> str:
     """Which conditions an uncertified solution fails, the likely cause, and the remedy."""
     kkt = solution.kkt
     if solution.status == "limit" and not kkt.tol < kkt.rounding.relative < math.inf:
-        cause = "It stopped at a limit, yours or its own. Give a larger max_iter or time_limit."
+        cause = "It stopped at an iteration or time limit. Give a larger max_iter or time_limit."
     elif kkt.tol < 1e-13:
         cause = "Such a tol is below the rounding error of float64. Raise it."
     elif kkt.rounding.relative > kkt.tol / 100 or "rounding" in solution.engine_status:

@@ -29,7 +29,7 @@ def _select_pair(H: Array, diagonal: Array, residual: Array, alpha: Array, lower
         gap = max(highest - residual[k], 0.0) if alpha[k] > lower[k] else 0.0
         curvature = max(own + diagonal[k] - 2 * row[k], 1e-14 * own + 1e-290)
         best = max(best, _ranked(gap * gap / curvature, k, mask))
-        widest = max(widest, np.float64(gap).view(np.int64))
+        widest = max(widest, int(np.float64(gap).view(np.int64)))
     return i, best & mask, np.int64(widest).view(np.float64)  # type: ignore[return-value]
 
 
