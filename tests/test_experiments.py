@@ -1,40 +1,6 @@
 """Each course experiment runs in its quick form, draws its figure, and finds what it should."""
 
-import runpy
-import sys
-from pathlib import Path
-
 import pytest
-from matplotlib.image import imread
-
-FOLDER = Path(__file__).parent.parent / "experiments"
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Run a script, and return its tables, each as a list of rows by column name."""
-
-    def run(name, *arguments):
-        figure = tmp_path / "figure.png"
-        monkeypatch.syspath_prepend(FOLDER)
-        monkeypatch.setattr(sys, "argv", [name, "--quick", "--figure", str(figure), *arguments])
-        runpy.run_path(str(FOLDER / f"{name}.py"), run_name="__main__")
-        assert imread(figure).std() > 0.05
-        tables = []
-        for block in capsys.readouterr().out.split("\n\n"):
-            lines = [line[1:-1].split(" |") for line in block.splitlines() if line[:2] == "| "]
-            cells = [[value(cell.strip()) for cell in line] for line in lines]
-            tables += [[dict(zip(cells[0], row, strict=True)) for row in cells[1:]]] * bool(cells)
-        return tables
-
-    return run
-
-
-def value(text):
-    try:
-        return float(text)
-    except ValueError:
-        return text
 
 
 def test_the_two_sides_agree_and_grow_differently(run):
