@@ -1,11 +1,12 @@
 """Finish any backend's nearly optimal answer: put α on its bounds, and solve for the rest."""
 
 import numpy as np
+from scipy.linalg import cho_solve
 
-from qpsvm.backends.newton import MAX_ROWS, step
+from qpsvm.backends.newton import MAX_ROWS, normal_factor, step
 from qpsvm.kernels.gram import FeatureGram
 from qpsvm.qp import BoxQP, Result
-from qpsvm.runtime.validation import EPS, Array, dense
+from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Array, dense
 
 NEAR_MISS = 0.05
 
@@ -13,7 +14,7 @@ NEAR_MISS = 0.05
 def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result | None:
     """Move a nearly optimal answer onto its bounds and solve for the rest, to rounding.
 
-    Returns None for an answer that is not near, or has too many free rows to factor.
+    Returns None for an answer that is not near, or whose system is too large to factor.
     """
     gram, equalities = qp.gram, qp.equalities
 
@@ -48,7 +49,7 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
     on_bound = (projected == qp.lower) | (projected == qp.upper)
     placed = np.where(on_bound, projected, np.clip(alpha, qp.lower, qp.upper))
     best, least = None, np.inf
-    if w is not None and (fit := _fitted(qp, placed, u, w)):
+    if w is not None and (fit := (_smoothed if qp.ridge.all() else _fitted)(qp, placed, u, w)):
         best, violation, _ = examine(*fit)
         if (least := violation.max()) <= 1e-13 * unit:
             return best
@@ -81,6 +82,31 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
             new[rows] = step(qp, rows, alpha[rows], residual[rows], qp.cost - qp.E.T @ alpha)
             move_to(equalities.restore(new, qp.lower, qp.upper))
     return best
+
+
+def _smoothed(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array] | None:
+    """α and w after Newton steps on (w, u), where a ridge makes α a function of them.
+
+    With a squared loss most rows may be free, yet this system is only as large as w.
+    """
+    free, v = (qp.lower < alpha) & (alpha < qp.upper), np.concatenate([w, u])
+    if not len(v) < min(free.sum(), MAX_ROWS, MAX_DENSE_BYTES / 8 / len(alpha)):
+        return None
+    M, is_w = np.column_stack([dense(qp.factor()), qp.E]), 1.0 * (np.arange(len(v)) < len(w))
+    cost, factored = np.concatenate([0 * w, qp.cost]), free[:0]
+    for _ in range(8):
+        alpha = np.clip((qp.target - M @ v) / qp.ridge, qp.lower, qp.upper)
+        free = (qp.lower < alpha) & (alpha < qp.upper)
+        if not (settled := np.array_equal(free, factored)):
+            factor, factored = normal_factor(M, free / qp.ridge, is_w), free
+        if factor is None:
+            return None
+        sums = np.multiply(M.T, alpha, order="C").sum(axis=1)  # pairwise: at a large C they cancel
+        move = cho_solve(factor, sums - is_w * v - cost, check_finite=False)
+        alpha, v = alpha - free * (M @ move) / qp.ridge, v + move
+        if settled:
+            return qp.equalities.restore(alpha, qp.lower, qp.upper), v[: len(w)]
+    return None
 
 
 def _fitted(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array] | None:

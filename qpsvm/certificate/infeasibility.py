@@ -1,27 +1,33 @@
 """Prove that hard constraints cannot be met (Farkas' lemma)."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 import numpy as np
+from scipy.linalg import cho_solve
 
+from qpsvm.backends.newton import normal_factor
 from qpsvm.declaration import Declaration
-from qpsvm.errors import NotSeparableError, TooLargeError
-from qpsvm.runtime.validation import Array, dense, require_room
+from qpsvm.errors import NotSeparableError
+from qpsvm.kernels.gram import cholesky
+from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Array, dense
 
-MAX_KERNEL_ROWS = 5000
+MAX_ROWS = 4000  # a proof on some rows holds for all, so those with the largest α are searched
 
 
-def obstruction(d: Declaration, search: bool = True) -> NotSeparableError | None:
+def obstruction(d: Declaration, alpha: Array | None = None) -> NotSeparableError | None:
     """The reason why no w meets the hard rows, or None if none is found.
 
     They cannot be met exactly if some v ≥ 0 has Σ v·s·Φ(x) = 0, E'v = 0 and t'v > 0. For a hard
-    margin, v weights a point that lies in the convex hulls of both classes. Without `search`,
-    only repeated points are examined, which takes no time.
+    margin, v weights a point that lies in the convex hulls of both classes. A solver's `alpha`
+    grows along v, and guides the search. Without it only repeated points are examined.
     """
     rows = np.flatnonzero((d.ridge == 0) & np.isinf(d.upper))
     if len(rows) == 0:
         return None
     found = _contradiction(d, rows)
-    if found is None and search and not d.kernel.strictly_positive:
-        found = _combination(d, rows)
+    if found is None and alpha is not None and not d.kernel.strictly_positive:
+        found = _combination(d, rows, alpha)
     if found is None:
         return None
     rows, v = found
@@ -56,27 +62,43 @@ def _contradiction(d: Declaration, rows: Array) -> tuple[Array, Array] | None:
     return (np.array([i[clashes[0]], j[clashes[0]]]), np.ones(2)) if len(clashes) else None
 
 
-def _combination(d: Declaration, rows: Array) -> tuple[Array, Array] | None:
-    """Look for v by non-negative least squares, which ends on exact zeros."""
-    from scipy.optimize import nnls
-
-    if d.gram.features is None and d.n > MAX_KERNEL_ROWS:
+def _combination(d: Declaration, rows: Array, alpha: Array) -> tuple[Array, Array] | None:
+    """Solve the linear equations of v for v ≥ 0."""
+    features = d.gram.features
+    most = MAX_ROWS if features is None else MAX_DENSE_BYTES // (32 * features.shape[1])
+    rows = np.sort(rows[np.argsort(-alpha[rows], kind="stable")[:most]])
+    samples = d.index[rows]
+    L = cholesky(d.gram.block(samples, samples)) if features is None else dense(features[samples])
+    system = np.column_stack([L * d.sign[rows, None], d.E[rows], d.target[rows]]).T
+    sizes = np.abs(system).max(axis=1, initial=0)  # separability does not depend on units
+    if sizes[-1] == 0:
         return None
-    try:
-        require_room("The separability test", d.gram.factor.shape, "")
-    except TooLargeError:
-        return None
-    features = dense(d.gram.factor[d.index[rows]]) * d.sign[rows, None]
-    system = np.column_stack([features, d.E[rows], d.target[rows]]).T
-    sizes = np.abs(system).max(axis=1)  # separability does not depend on the features' units
     system = system[sizes > 0] / sizes[sizes > 0, None]
     wanted = np.zeros(len(system))
     wanted[-1] = 1.0
-    try:
-        v, _ = nnls(system, wanted, maxiter=30 * max(system.shape))
-    except RuntimeError:  # it cycled, so there is no proof
-        return None
-    # A factor is known less precisely than explicit features are.
-    rounding = 1e-13 if d.gram.features is not None else 1e-9
-    met = sizes[-1] > 0 and np.abs(system @ v - wanted).max() <= rounding * v.sum()
-    return (rows[v > 0], v[v > 0]) if met else None
+    rounding = 1e-9 if features is None else 1e-13  # a factor is known less precisely
+    for v in _candidates(system, wanted, alpha[rows]):
+        if np.abs(system @ v - wanted).max() <= rounding * v.sum():
+            return rows[v > 0], v[v > 0]
+    return None
+
+
+def _candidates(system: Array, wanted: Array, alpha: Array) -> Iterator[Array]:
+    """Guesses at v ≥ 0 with system·v = wanted."""
+    from scipy.optimize import nnls
+
+    # Non-negative least squares needs no α and uses few rows, but is slow on a large system.
+    if system.size * min(system.shape) < 2e8 or not alpha.max() > 0:
+        with suppress(RuntimeError):  # it cycled
+            yield nnls(system, wanted, maxiter=30 * max(system.shape))[0]
+    elif len(system) <= MAX_ROWS:
+        v = np.maximum(alpha, 0)
+        v /= v.sum()
+        for _ in range(20):  # project α onto the equations, moving each entry in proportion
+            used = np.flatnonzero(v)
+            weighted = system[:, used] * v[used]
+            factor = normal_factor(system.T[used], v[used], np.full(len(system), EPS * v.sum()))
+            if factor is None:
+                return
+            v[used] = np.maximum(v[used] + cho_solve(factor, wanted - system @ v) @ weighted, 0)
+            yield v

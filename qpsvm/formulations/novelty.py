@@ -1,9 +1,6 @@
 """Formulations without labels. Their models predict +1 inside the data and −1 outside."""
 
-from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from qpsvm.declaration import Penalty, Rows, Symbol
 from qpsvm.errors import InputError
@@ -38,6 +35,7 @@ class SVDD(Formulation):
     """
 
     sphere = True
+    unit = 0.0  # the targets grow with the distance from 0, so only the solution tells R²
 
     def __init__(
         self, X: Any, *, C: float = 1.0, kernel: Any = None, sample_weight: Any = None
@@ -56,13 +54,3 @@ class SVDD(Formulation):
         super().__init__(
             X, rows, kernel=kernel, cost={"ρ": -1}, offset={"ρ": -1}, scale=2, classes=(-1, 1)
         )
-
-    @cached_property
-    def unit(self) -> float:
-        """The size of R². The targets do not tell it: they also grow with distance from 0."""
-        gram, live = self.gram, self.live
-        size = float(gram.diagonal[live].mean())
-        if (gram.twins[live] == gram.twins[live[0]]).all():
-            return size or 1.0
-        distance = size + gram.diagonal[live[0]] - 2 * np.mean(gram.block(live, live[:1]))
-        return max(float(distance) / 4, 1e-13 * size) or 1.0

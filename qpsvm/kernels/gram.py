@@ -9,7 +9,17 @@ import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.runtime.threads import for_slices
-from qpsvm.runtime.validation import EPS, Array, Matrix, dense, matrix, require_room
+from qpsvm.runtime.validation import (
+    EPS,
+    MAX_DENSE_BYTES,
+    Array,
+    Matrix,
+    dense,
+    matrix,
+    require_room,
+)
+
+TALL = 2000  # the samples past which it pays to ask whether the rank is low
 
 
 class Gram:
@@ -76,14 +86,30 @@ class Gram:
         """L with K = LL' to rounding: the features, or a pivoted Cholesky factor without jitter."""
         if self.features is not None:
             return self.features
+        n = self.shape[0]
+        if n > TALL and self.is_thin(TALL // 4) and (L := self._thin_factor()) is not None:
+            return L
         require_room("The kernel's factor", self.shape, 'backend="smo" needs none.')
-        # Pivoting on unit diagonal keeps the small rows as accurate as the large ones.
-        norms = np.sqrt(np.where(self.diagonal > 0, self.diagonal, 1.0))
-        K = self.full() / norms / norms[:, None]
-        L, pivots, rank, _ = scipy.linalg.lapack.dpstrf(K.T, 16 * EPS, lower=1, overwrite_a=1)
-        if rank == 0:
-            return np.zeros((len(K), 1))
-        return np.tril(L[:, :rank])[np.argsort(pivots)] * norms[:, None]
+        return cholesky(self.full())
+
+    def is_thin(self, rank: int) -> bool:
+        """Whether K has at most this rank, judged on twice as many evenly spaced samples."""
+        samples = np.linspace(0, self.shape[0] - 1, 2 * rank).astype(np.int64)
+        return cholesky(self.block(samples, samples)).shape[1] <= rank
+
+    def _thin_factor(self) -> Array | None:
+        """The same pivoted Cholesky factor, from one column of K at a time, if it is thin."""
+        n, left = self.shape[0], self.diagonal.copy()
+        rows, sizes = np.arange(n), np.where(left > 0, left, 1.0)
+        L = np.empty((min(TALL // 2, MAX_DENSE_BYTES // (8 * n)), n))
+        for k in range(len(L)):
+            pivot = (left / sizes).argmax()
+            if left[pivot] <= 16 * (k + 1) * EPS * sizes[pivot]:
+                return L[:k].T.copy() if k else np.zeros((n, 1))
+            column = self.block(rows[[pivot]], rows)[0] - L[:k, pivot] @ L[:k]
+            L[k] = column / np.sqrt(left[pivot])
+            left -= L[k] ** 2
+        return None
 
 
 class FeatureGram(Gram):
@@ -169,6 +195,18 @@ class FunctionGram(Gram):
             raise InputError(f"kernel(X, Z) must return the {shape[0]} × {shape[1]} Gram block of "
                              f"its two sets of points, not shape {np.shape(K)}")  # fmt: skip
         return np.array(dense(matrix("kernel(X, Z)", K)))
+
+
+def cholesky(K: Array) -> Array:
+    """L with K = LL' to rounding, and a column for each pivot above rounding. It overwrites K."""
+    # Pivoting on unit diagonal keeps the small rows as accurate as the large ones.
+    norms = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1.0))
+    K /= norms
+    K /= norms[:, None]
+    L, pivots, rank, _ = scipy.linalg.lapack.dpstrf(K.T, 16 * EPS, lower=1, overwrite_a=1)
+    if rank == 0:
+        return np.zeros((len(K), 1))
+    return np.tril(L[:, :rank])[np.argsort(pivots)] * norms[:, None]
 
 
 def squared_norms(X: Matrix) -> Array:

@@ -22,7 +22,7 @@ def attempt(
     problem: Problem, backend: Backend, options: Options, start: Answer | None, refine: bool
 ) -> Solution:
     """The better of the backend's own answer and, with `refine`, its Newton finish."""
-    problem = problem.scaled()
+    problem, d = problem.scaled(), cast(Formulation, problem.formulation)
     qp = problem.to_qp()
     if start is not None:
         options = replace(options, start=problem.to_x(start))
@@ -39,7 +39,9 @@ def attempt(
         own = judged(answer, True, False) if result.vertex else None
         if own and own.kkt.ok:
             return own
-        finished = _refined(problem.formulation, answer)
+        if not (own or d.unit):  # without targets w may be 0, and refining that would be slow
+            d.reject_degenerate(Point(d, answer), options.tol)
+        finished = _refined(d, answer)
         polished = finished and judged(finished, True, True)
         if polished and polished.kkt.ok:
             return polished

@@ -11,6 +11,7 @@ from qpsvm.certificate.claim import declaration_of
 from qpsvm.certificate.infeasibility import obstruction
 from qpsvm.errors import DeclinedError, NotCertifiedError, TooLargeError
 from qpsvm.formulations import Formulation
+from qpsvm.kernels.gram import TALL
 from qpsvm.problems import Answer, Problem
 from qpsvm.qp import Backend, Options
 from qpsvm.runtime.threads import serial_blas
@@ -65,7 +66,7 @@ def solve(
 
     tried: list[Solution] = []
     with serial_blas():
-        obstacle = obstruction(formulation, search=False)
+        obstacle = obstruction(formulation)
         if obstacle and strict:
             raise obstacle
         for candidate in plan:
@@ -80,7 +81,9 @@ def solve(
             tried.append(solution)
             if solution.kkt.ok or solution.status == "limit" and (max_iter or time_limit):
                 break
-            if len(tried) == 1 and (obstacle := obstacle or obstruction(formulation)):
+            if obstacle := obstacle or obstruction(formulation, solution.alpha):
+                break
+            if _beyond_float64(solution):
                 break
 
     solution = min(tried, key=shortfall)
@@ -108,9 +111,27 @@ def _plan(formulation: Formulation, side: Problem) -> list[Backend]:
             plan.insert(0, IPM())
         elif d <= 4000:
             plan.append(IPM())
+    elif _is_thin(formulation):
+        plan.insert(0, IPM())
     elif formulation.n <= 4000:
         plan.append(IPM())
     return plan + [last for last, most in ((CVXPY(), 1000), (Exact(), 100)) if rows <= most]
+
+
+def _is_thin(d: Formulation) -> bool:
+    """Whether a large Gram matrix has a low rank, as a polynomial kernel on few features has.
+
+    Pairs converge slowly there at a large C, and take long to give up on a hard margin.
+    """
+    rank = 500 if d.capacity == math.inf else 100
+    return d.n > TALL and not d.kernel.strictly_positive and d.gram.is_thin(rank)
+
+
+def _beyond_float64(solution: Solution) -> bool:
+    """Whether a large kernel problem was solved down to rounding: another try would only be slow."""
+    d, kkt = solution.formulation, solution.kkt
+    large = d.n > TALL and d.gram.features is None
+    return large and solution.engine_status == "solved" and kkt.rounding.relative > kkt.tol / 10
 
 
 def _initial(formulation: Formulation, start: Any) -> Answer | None:

@@ -1,13 +1,15 @@
 """An interior-point method for thin factors: `path` is the method, `screening` spares it rows."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qpsvm.backends.ipm.path import follow
 from qpsvm.backends.ipm.screening import screened
-from qpsvm.qp import QP, Options, Result
+from qpsvm.backends.refine import refine
+from qpsvm.kernels.gram import FeatureGram
+from qpsvm.qp import QP, BoxQP, Options, Result
 from qpsvm.qp.box import as_box
 
 
@@ -24,6 +26,15 @@ class IPM:
         box, deadline = as_box(qp, self.name), time.monotonic() + (options.time_limit or np.inf)
         with np.errstate(all="ignore"):  # an unbounded dual overflows, which ends the loop
             result = screened(box, options, deadline) or follow(box, options, deadline)
-        if box.gram.features is None:
-            result.w = None
+            if box.gram.features is None:
+                result = _without_w(box, result)
         return result
+
+
+def _without_w(qp: BoxQP, result: Result) -> Result:
+    """A kernel's answer is α alone. Where K is singular the path finds w better, so fit α to it."""
+    L = qp.gram.factor
+    if result.status == "solved" and 4 * L.shape[1] < len(L):
+        fit = refine(replace(qp, gram=FeatureGram(L)), result.x, result.y, result.w)
+        result = replace(result, x=fit.x, y=fit.y, vertex=True) if fit else result
+    return replace(result, w=None)

@@ -12,10 +12,10 @@ import time
 import numpy as np
 import scipy.linalg
 
+from qpsvm.backends.newton import normal_factor
 from qpsvm.qp import BoxQP, Options, Result
 from qpsvm.runtime.progress import progress
-from qpsvm.runtime.threads import for_slices
-from qpsvm.runtime.validation import Array, dense, require_room
+from qpsvm.runtime.validation import EPS, Array, dense, require_room
 
 
 def follow(qp: BoxQP, options: Options, deadline: float, held: Array | float = 0.0,
@@ -52,7 +52,9 @@ def follow(qp: BoxQP, options: Options, deadline: float, held: Array | float = 0
                 best, least = Result(alpha, v[rank:], w=v[:rank]), error
             best.iterations = iteration
             report(np.log(min(least, 1.0) + 1e-14) / np.log(1e-14), f"gap {least:.0e}")
-            if least <= goal or idle >= 3 or not error < np.inf or np.abs(alpha).max() > 1e40:
+            # On an unbounded dual α grows until A'α is nothing but its rounding error.
+            mass, w_size = np.abs(alpha).sum(), np.abs((sum_error + v)[:rank]).max()
+            if least <= goal or idle >= 3 or not error < np.inf or EPS * mass > max(w_size, 1e6):
                 best.status = "solved" if least <= options.tol else "stalled"
                 return best
             if time.monotonic() > deadline:
@@ -60,7 +62,7 @@ def follow(qp: BoxQP, options: Options, deadline: float, held: Array | float = 0
 
             ratio = z / s
             weight = 1 / (qp.ridge + ratio[0] + ratio[1] + 1e-30)
-            factor = _factor(M, weight, is_w)
+            factor = normal_factor(M, weight, is_w)
             if factor is None:
                 best.status = "solved" if least <= options.tol else "stalled"
                 return best
@@ -84,21 +86,3 @@ def follow(qp: BoxQP, options: Options, deadline: float, held: Array | float = 0
             s, z, unmet = s + length * ds, z + length * dz, unmet * (1 - length)
     best.status, best.limit = "limit reached", True
     return best
-
-
-def _factor(M: Array, weight: Array, is_w: Array) -> tuple[Array, bool] | None:
-    """The Cholesky factor of diag(is_w) + M'·diag(weight)·M."""
-    step, root = max(2048, 2**18 // M.shape[1]), np.sqrt(weight)
-    parts: dict[int, Array] = {}
-
-    def task(rows: slice) -> None:
-        scaled = M[rows] * root[rows, None]
-        parts[rows.start] = scaled.T @ scaled
-
-    for_slices(task, len(M), step)
-    normal = np.diag(is_w) + sum(parts[start] for start in sorted(parts))
-    for damping in (0.0, 1e-15, 1e-13, 1e-11):
-        factor, failed = scipy.linalg.lapack.dpotrf(normal + np.diag(damping * normal.diagonal()))
-        if not failed:
-            return factor, False
-    return None
