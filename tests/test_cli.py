@@ -250,3 +250,25 @@ def test_help_starts_without_the_heavy_libraries():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "ε-SVR" in done.stdout and "typer" in imported
     assert not imported & {"cvxpy", "matplotlib", "numba", "pandas", "sklearn"}
+
+
+@pytest.mark.parametrize("scaling", ["", "--standardize"])
+def test_a_linear_check_spends_nothing_on_unused_features(run, scaling):
+    rows = "1 1:1 {}:2\n-1 1:-1 2:1\n1 2:-1 3:1\n-1 3:-2\n"
+    Path("wide").write_text(rows.format(2**25))
+    Path("narrow").write_text(rows.format(4))
+    wide, narrow = (json.loads(run(f"check {name} --kernel linear --json {scaling}").out)
+                    for name in ("wide", "narrow"))  # fmt: skip
+    assert all(row["status"] in ("optimal", "skipped") for row in wide["rows"]) and wide["agree"]
+    assert wide["objective"] == pytest.approx(narrow["objective"], rel=1e-6)
+    assert "left out 33,554,428 features" in wide["data"]["summary"]
+
+
+@pytest.mark.parametrize("rows", [slice(50, None), slice(None)])
+def test_a_linear_fit_puts_its_weights_back_among_unused_features(run, rows):
+    wide = np.zeros((150, 5000))
+    wide[:, [3, 70, 900, 4999]] = X
+    dump_svmlight_file(wide[rows], IRIS.target[rows], "wide", zero_based=False)
+    assert "left out 4,996 features" in run("fit wide --kernel linear --save m").out
+    expected = SVC(kernel="linear", tol=1e-8).fit(X[rows], IRIS.target[rows]).predict(X[rows])
+    assert run("predict m wide").out.split() == [*map(str, expected)]

@@ -90,6 +90,9 @@ def _declared(
                          "--formulation svr for regression")  # fmt: skip
     svm: Formulation = make(training.X, training.y)
     svm.feature_names = data.feature_names  # these names are for the picture
+    if training.columns is not None and len(training.columns) <= 2:
+        first = 0 if data.schema.zero_based else 1
+        svm.feature_names = tuple(f"feature {j + first}" for j in training.columns)
     if training.classes is not None:
         svm.classes = training.classes
     return svm

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import scipy.sparse as sp
 import typer
 
 from qpsvm.cli import paths
@@ -19,6 +20,7 @@ from qpsvm.datasets.dataset import counted
 from qpsvm.formulations import Formulation
 from qpsvm.model import Model
 from qpsvm.multiclass import one_vs_one
+from qpsvm.runtime.validation import Array
 from qpsvm.solving import solve
 
 
@@ -56,6 +58,8 @@ def fit(
     say(f"Certified optimal: {model.kernel}, {what}, gap {gap:.0e}, "
         f"{counted(support, 'support vector')}")  # fmt: skip
 
+    if training.columns is not None:
+        model = _on_all_columns(model, training.columns, data.X.shape[1])
     rest = training.classes is not None and len(np.unique(data.y)) > 2  # type: ignore[arg-type]
     replace(
         model,
@@ -82,3 +86,11 @@ def _solved(
         return solution.model, [solution], len(solution.support)
     pairs = one_vs_one(make, training.X, training.y, kernel=make.keywords["kernel"], tol=tol)
     return pairs.model, pairs.solutions, len(pairs.support)
+
+
+def _on_all_columns(model: Model, columns: Array, width: int) -> Model:
+    """A linear model of some `columns`, with a weight of 0 for each of the others."""
+    assert model.w is not None
+    w = np.zeros((width, *model.w.shape[1:]))
+    w[columns] = model.w
+    return replace(model, w=w, vectors=sp.csr_matrix((0, width)), n_features=width)

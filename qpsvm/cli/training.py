@@ -10,12 +10,13 @@ import scipy.sparse as sp
 from qpsvm.cli.options import Kind, Settings
 from qpsvm.datasets import Dataset
 from qpsvm.datasets.columns import folded
-from qpsvm.datasets.dataset import listed
+from qpsvm.datasets.dataset import counted, listed
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.runtime.validation import Array, Matrix, dense
 
 MAX_CLASSES = 1000
 MAX_CENTRED_ENTRIES = 2**24  # centring fills a sparse matrix in: 128 MiB
+MAX_KEPT_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Training:
     classes: Array | None = None  # with --positive, y is 0 or 1 and these are their labels
     mean: Array | None = None
     scale: Array | None = None
+    columns: Array | None = None  # those of the file that X has, if not all
 
 
 def prepare(data: Dataset, settings: Settings, say: Callable[[str], None]) -> Training:
@@ -45,6 +47,10 @@ def prepare(data: Dataset, settings: Settings, say: Callable[[str], None]) -> Tr
         training = _sampled(training, settings.sample, classifies)
     if settings.standardize:
         training = _standardised(training)
+    # A linear problem has a weight for every column, used or not. Other kernels count them for γ.
+    wide = sp.issparse(training.X) and training.X.shape[1] > MAX_KEPT_COLUMNS
+    if wide and settings.kernel.lower() == "linear":
+        training = _narrowed(training)
     if training.notes:
         say("Prepared: " + "; ".join(training.notes))
     return training
@@ -109,6 +115,20 @@ def _sampled(training: Training, size: int, classifies: bool) -> Training:
     return replace(training, X=training.X[rows], y=training.y[rows], notes=notes)
 
 
+def _narrowed(training: Training) -> Training:
+    used, X = _used_columns(training.X)
+    if not (X.nnz and (unused := training.X.shape[1] - len(used))):
+        return training
+    note = f"left out {counted(unused, 'feature')} that no row uses"
+    return replace(training, X=X, columns=used, notes=(*training.notes, note))
+
+
+def _used_columns(X: Matrix) -> tuple[Array, Matrix]:
+    """The columns in which a sparse X has entries, and X without the others."""
+    used, position = np.unique(X.indices, return_inverse=True)
+    return used, sp.csr_matrix((X.data, position, X.indptr), (X.shape[0], len(used)))
+
+
 def _standardised(training: Training) -> Training:
     X = training.X
     if not sp.issparse(X) or X.shape[0] * X.shape[1] <= MAX_CENTRED_ENTRIES:
@@ -117,9 +137,10 @@ def _standardised(training: Training) -> Training:
         notes = (*training.notes, "standardised")
         return replace(training, X=(X - mean) / scale, mean=mean, scale=scale, notes=notes)
     # Only the columns in use, since the moments take several vectors of that length.
-    used, position = np.unique(X.indices, return_inverse=True)
+    used, narrow = _used_columns(X)
     scale = np.ones(X.shape[1])
-    scale[used] = _moments(sp.csr_matrix((X.data, position, X.indptr)))[1]
+    if len(used):
+        scale[used] = _moments(narrow)[1]
     X = sp.csr_matrix((X.data / scale[X.indices], X.indices, X.indptr), X.shape)
     notes = (*training.notes, "scaled to variance 1, but not centred, to stay sparse")
     return replace(training, X=X, scale=scale, notes=notes)
