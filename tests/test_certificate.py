@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import textbook
 
 from qpsvm import SVDD, EpsilonSVR, HardMargin, OneClass, SoftMargin, certify, cross_check, solve
@@ -188,6 +189,26 @@ def test_general_solvers_skip_a_large_problem_and_two_engines_remain():
     check = cross_check(SoftMargin(points, points[:, 0] > 0, kernel=RBF(0.1)))
     assert check.agree and check.engines == ["smo", "ipm"]
     assert "1,600 rows would be slow" in check.rows[0].reason
+
+
+@pytest.mark.parametrize(("d", "status"), [(1, "optimal"), (20, "skipped")])
+def test_ipm_joins_a_large_cross_check_only_at_a_low_rank(d, status):
+    points = np.random.default_rng(0).normal(size=(3600, d))
+    last = cross_check(SoftMargin(points, points[:, 0] > 0, kernel=RBF(0.1))).rows[-1]
+    assert (last.backend, last.status) == ("ipm", status)
+    assert ("3,600 rows would be slow" in last.reason) == (status == "skipped")
+
+
+def test_no_primal_is_built_for_a_solver_of_duals():
+    points = np.random.default_rng(0).normal(size=(5001, 2))  # building it would be refused
+    check = cross_check(SoftMargin(points, points[:, 0] > 0, kernel=RBF()), "smo", sides="primal")
+    assert check.rows[0].reason == "smo solves the dual only"
+
+
+def test_general_solvers_skip_millions_of_sparse_columns():
+    points = sp.csr_matrix(([1.0, -1.0], [2_300_000, 0], [0, 1, 2]))
+    check = cross_check(SoftMargin(points, [1, 0]))
+    assert check.agree and "2 rows of 2,300,001 features would be slow" in check.rows[0].reason
 
 
 def test_a_fault_of_the_problem_ends_a_cross_check():

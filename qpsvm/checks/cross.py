@@ -1,5 +1,6 @@
 """Solve both sides of a formulation on several backends, and compare the answers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -7,7 +8,7 @@ from typing import Any, cast
 
 import scipy.sparse as sp
 
-from qpsvm.backends import as_backend
+from qpsvm.backends import IPM, SMO, Coordinate, Exact, as_backend
 from qpsvm.certificate.claim import declaration_of
 from qpsvm.checks.agreement import Comparison
 from qpsvm.checks.table import Cell, CrossCheck
@@ -19,8 +20,10 @@ from qpsvm.runtime.validation import number, option
 from qpsvm.solving import solve
 
 GENERAL = ("cvxpy", "osqp")
+DUAL_ONLY = (SMO, IPM, Coordinate, Exact)
 # A general solver cannot be stopped while it sets up or factors, so a time limit is not enough.
 MAX_GENERAL_ENTRIES = 1500**2
+MAX_IPM_WORK = 3500**3  # rows × rank², in each of about twenty steps
 
 
 def cross_check(
@@ -37,7 +40,8 @@ def cross_check(
     ----------
     backends : sequence of str or Backend, optional
         By default "cvxpy", "osqp" and "smo". The first two then skip a QP whose dense matrix has
-        more than 1,500² entries, and "ipm" joins if fewer than two engines are certified.
+        more than 1,500² entries, and "ipm" joins if fewer than two engines are certified,
+        unless the Gram matrix is large and of high rank.
     sides : sequence of {"primal", "dual"}
     tol : float
         The certificate's tolerance.
@@ -55,7 +59,11 @@ def cross_check(
     chosen = [as_backend(backend) for backend in names]
 
     def run(problem: Problem, backend: Backend) -> Cell:
-        if backends is None and backend.name in GENERAL and (reason := _slow(problem, backend)):
+        if problem.side == "primal" and isinstance(backend, DUAL_ONLY):  # before it is built
+            reason = f"{backend.name} solves the dual only"
+            return Cell(problem.side, backend.name, "skipped", reason=reason)
+        if backends is None and _slow(problem, backend):
+            reason = f"{_size(svm)} would be slow; name it in `backends` to try"
             return Cell(problem.side, backend.name, "skipped", reason=reason)
         return _cell(problem, backend, tol, time_limit)
 
@@ -74,18 +82,26 @@ def _many(name: str, values: Any) -> list[Any]:
     return values
 
 
-def _slow(problem: Problem, backend: Backend) -> str:
-    """Why a general solver would take minutes on this problem, or an empty string."""
+def _slow(problem: Problem, backend: Backend) -> bool:
+    """Whether a default backend would take minutes on this problem."""
     d = problem.formulation
     rows, features = len(d.live), d.gram.features
+    if backend.name == "ipm":
+        rank = math.isqrt(MAX_IPM_WORK // rows)
+        if features is not None:
+            return features.shape[1] > rank
+        return d.n > rank and not d.gram.is_thin(min(rank, d.n // 2))
     if features is None or (problem.side, backend.name) == ("dual", "osqp"):
         entries = rows**2
     else:  # it sees only the features, and its work is linear in their longer dimension
         used = features.nnz if sp.issparse(features) else features.size
-        entries = max(used, min(rows, features.shape[1]) ** 2)
-    if entries <= MAX_GENERAL_ENTRIES:
-        return ""
-    return f"{rows:,} rows would be slow; it runs if you name it in `backends`"
+        entries = max(used, features.shape[1], min(rows, features.shape[1]) ** 2)
+    return backend.name in GENERAL and entries > MAX_GENERAL_ENTRIES
+
+
+def _size(svm: Formulation) -> str:
+    rows, features = len(svm.live), svm.gram.features
+    return f"{rows:,} rows" + ("" if features is None else f" of {features.shape[1]:,} features")
 
 
 def _cell(problem: Problem, backend: Backend, tol: float, time_limit: float | None) -> Cell:
