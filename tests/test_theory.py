@@ -300,3 +300,16 @@ def test_bad_input_is_named(call, message):
 def test_too_many_points_are_refused(call):
     with pytest.raises(TooLargeError):
         call(RBF(1.0), np.c_[:100_000])
+
+
+def test_an_indefinite_kernel_is_caught_before_its_matrix_is_formed():
+    points, asked = np.random.default_rng(0).normal(size=(6000, 3)), []
+
+    def sigmoid(A, B):
+        asked.append(len(A) * len(B))
+        return np.tanh(A @ B.T)
+
+    found = theory.mercer_test(sigmoid, points)
+    assert not found and sum(asked) < 2e6 and len(found.witness) == 6000
+    v, used = found.witness[found.witness != 0], points[found.witness != 0]
+    assert v @ np.tanh(used @ used.T) @ v == pytest.approx(found.value)

@@ -8,21 +8,24 @@ from qpsvm.kernels.gram import Gram, StoredGram
 from qpsvm.runtime.validation import EPS, Array
 
 MAX_CHECKED_ROWS = 20_000
+FIRST_ROWS = 1000
 
 
-def negative_direction(K: Array) -> tuple[float, Array] | None:
-    """(v'Kv, v) for a unit vector v with v'Kv < 0 beyond rounding, or None if there is none."""
-    n = len(K)
+def negative_direction(K: Array, n: int) -> tuple[float, Array] | None:
+    """(v'Kv, v) for a unit vector v with v'Kv < 0 beyond rounding, or None if there is none.
+
+    K is a leading block of an n × n matrix, or all of it, and v has n entries.
+    """
     # On unit diagonal, one huge row cannot hide a negative direction among the small ones.
     sizes = np.abs(K.diagonal())
     norms = np.sqrt(np.maximum(sizes, EPS * sizes.max() or 1.0))
     scaled = K / norms
     scaled /= norms[:, None]
-    scaled.flat[:: n + 1] += 64 * n * EPS
+    scaled.flat[:: len(K) + 1] += 64 * n * EPS
     failed_at = scipy.linalg.lapack.dpotrf(scaled.T, lower=1, overwrite_a=1, clean=0)[1]
     if failed_at == 0:
         return None
-    size = min(n, max(failed_at, 1000))  # the rows up to the failed pivot hold a witness already
+    size = min(len(K), max(failed_at, FIRST_ROWS))  # the rows up to that pivot hold a witness
     K, norms = K[:size, :size], norms[:size]
     value, v = _least_eigenpair(K)
     if value > -size * EPS * sizes[:size].sum():  # lost in the rounding of the huge rows
@@ -46,16 +49,22 @@ def checked(gram: Gram) -> Gram:
             f"to {MAX_CHECKED_ROWS:,} rows, not {n:,}. If you know that it is, say so with "
             "Precomputed(assume_psd=True) or Function(f, assume_psd=True)."
         )
+    if n > 4 * FIRST_ROWS:  # most indefinite kernels show it before the whole matrix is formed
+        _require_psd(gram.block(np.arange(FIRST_ROWS), np.arange(FIRST_ROWS)), n)
     K = gram.K if isinstance(gram, StoredGram) else gram.full()
+    _require_psd(K, n)
+    return StoredGram(K, symmetric=True)
+
+
+def _require_psd(K: Array, n: int) -> None:
     _require_symmetric(K)
-    if evidence := negative_direction(K):
+    if evidence := negative_direction(K, n):
         raise KernelNotPSDError(
             f"the kernel is not positive semidefinite on these points: the unit vector v in "
             f".witness has v'Kv = {evidence[0]:.3g} (so K has a negative eigenvalue), and the KKT "
             "conditions would prove nothing. Clipped(kernel) drops the negative spectrum.",
             *evidence,
         )
-    return StoredGram(K, symmetric=True)
 
 
 def _require_symmetric(K: Array) -> None:
