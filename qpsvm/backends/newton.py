@@ -1,4 +1,4 @@
-"""Active-set Newton steps: the finish of the SMO, and the `refine` of every other backend.
+"""Active-set Newton steps: the finish of the SMO, and the `refine` of any backend's answer.
 
 Once it is known which α lie on a bound, the others solve a linear system. A step solves that
 system on some rows, walks towards its solution, and pins each row that meets a bound on the way.

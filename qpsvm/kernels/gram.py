@@ -26,7 +26,7 @@ class Gram:
     """The matrix K(xᵢ, zⱼ) between two sets of points, evaluated on demand.
 
     A subclass gives `shape` and `block`; everything else has a default. `rows` and `columns` are
-    integer arrays throughout. `diagonal`, `twins` and `factor` are for the square case Z = X.
+    integer arrays throughout. From `diagonal` on, the methods are for the square case Z = X.
     """
 
     shape: tuple[int, int]
@@ -86,9 +86,8 @@ class Gram:
         """L with K = LL' to rounding: the features, or a pivoted Cholesky factor without jitter."""
         if self.features is not None:
             return self.features
-        n = self.shape[0]
-        if n > TALL and self.is_thin(TALL // 4) and (L := self._thin_factor()) is not None:
-            return L
+        if self.shape[0] > TALL and self.thin_factor is not None:
+            return self.thin_factor
         require_room("The kernel's factor", self.shape, 'backend="smo" needs none.')
         return cholesky(self.full())
 
@@ -97,11 +96,18 @@ class Gram:
         samples = np.linspace(0, self.shape[0] - 1, 2 * rank).astype(np.int64)
         return cholesky(self.block(samples, samples)).shape[1] <= rank
 
-    def _thin_factor(self) -> Array | None:
-        """The same pivoted Cholesky factor, from one column of K at a time, if it is thin."""
+    def low_rank(self, most: int = 500) -> int | None:
+        """A round bound on the rank, if there is one up to `most`."""
+        return next((rank for rank in (25, 100, 500) if rank <= most and self.is_thin(rank)), None)
+
+    @cached_property
+    def thin_factor(self) -> Array | None:
+        """`factor`, from one column of K at a time; None unless the rank is low."""
+        if not (rank := self.low_rank()):
+            return None
         n, left = self.shape[0], self.diagonal.copy()
         rows, sizes = np.arange(n), np.where(left > 0, left, 1.0)
-        L = np.empty((min(TALL // 2, MAX_DENSE_BYTES // (8 * n)), n))
+        L = np.empty((min(2 * rank + 50, MAX_DENSE_BYTES // (8 * n)), n))
         for k in range(len(L)):
             pivot = (left / sizes).argmax()
             if left[pivot] <= 16 * (k + 1) * EPS * sizes[pivot]:

@@ -55,7 +55,7 @@ class Result:
     limit : bool
         Whether an iteration or time limit stopped it.
     vertex : bool
-        Whether x lies exactly on the bounds that are active, so that it needs no refining.
+        Whether x lies exactly on the bounds that are active, so that it may need no refining.
     w : ndarray, optional
         For a dual with explicit features, the weights, if known better than x determines them.
     trace : list of Step

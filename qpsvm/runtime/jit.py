@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -12,10 +13,8 @@ def compiled(function: Callable[..., Any], reorder: bool = False) -> Any:
     """Compile `function` on its first call, in IEEE arithmetic with fused multiply-adds."""
     flags = {"contract", "reassoc"} if reorder else {"contract"}
     dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=flags)
-    try:
+    with suppress(RuntimeError):  # neither the installation nor the home folder is writable
         dispatcher.enable_caching()
-    except RuntimeError:  # neither the installation nor the home folder is writable
-        return dispatcher
     return dispatcher
 
 

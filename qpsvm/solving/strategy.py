@@ -1,12 +1,12 @@
-"""Choose backends, try them in turn, and explain a failure."""
+"""Try backends in turn, and explain a failure."""
 
 import math
 import time
 from typing import Any, cast
 
-import scipy.sparse as sp
+import numpy as np
 
-from qpsvm.backends import CVXPY, IPM, OSQP, SMO, Coordinate, Exact, as_backend
+from qpsvm.backends import as_backend
 from qpsvm.certificate.claim import declaration_of
 from qpsvm.certificate.infeasibility import obstruction
 from qpsvm.errors import DeclinedError, NotCertifiedError, TooLargeError
@@ -17,6 +17,7 @@ from qpsvm.qp import Backend, Options
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import integer, number, vector
 from qpsvm.solving.attempt import attempt, shortfall
+from qpsvm.solving.plan import plan_for
 from qpsvm.solving.solution import Solution
 
 
@@ -62,7 +63,7 @@ def solve(
     time_limit = None if time_limit is None else number("time_limit", time_limit)
     initial = _initial(formulation, start)
     automatic = isinstance(backend, str) and backend == "auto"
-    plan = _plan(formulation, side) if automatic else [as_backend(backend)]
+    plan = plan_for(formulation, side) if automatic else [as_backend(backend)]
 
     tried: list[Solution] = []
     with serial_blas():
@@ -97,41 +98,16 @@ def solve(
     return solution
 
 
-def _plan(formulation: Formulation, side: Problem) -> list[Backend]:
-    """The backends to try, the likely fastest first."""
-    if side.side == "primal":
-        return [CVXPY(), OSQP()]
-    rows, features = len(formulation.live), formulation.gram.features
-    plan: list[Backend] = [SMO()]
-    if features is not None:
-        d, sparse = features.shape[1], sp.issparse(features)
-        if sparse:
-            plan.insert(0, Coordinate())
-        if d <= min(rows / 2, 500 if sparse else 2000):
-            plan.insert(0, IPM())
-        elif d <= 4000:
-            plan.append(IPM())
-    elif _is_thin(formulation):
-        plan.insert(0, IPM())
-    elif formulation.n <= 4000:
-        plan.append(IPM())
-    return plan + [last for last, most in ((CVXPY(), 1000), (Exact(), 100)) if rows <= most]
-
-
-def _is_thin(d: Formulation) -> bool:
-    """Whether a large Gram matrix has a low rank, as a polynomial kernel on few features has.
-
-    Pairs converge slowly there at a large C, and take long to give up on a hard margin.
-    """
-    rank = 500 if d.capacity == math.inf else 100
-    return d.n > TALL and not d.kernel.strictly_positive and d.gram.is_thin(rank)
-
-
 def _beyond_float64(solution: Solution) -> bool:
-    """Whether a large kernel problem was solved down to rounding: another try would only be slow."""
-    d, kkt = solution.formulation, solution.kkt
-    large = d.n > TALL and d.gram.features is None
-    return large and solution.engine_status == "solved" and kkt.rounding.relative > kkt.tol / 10
+    """Whether a large kernel problem was solved to rounding, so that another try is futile."""
+    large = solution.formulation.n > TALL and solution.formulation.gram.features is None
+    return large and solution.engine_status == "solved" and _noise(solution) > solution.kkt.tol / 10
+
+
+def _noise(solution: Solution) -> float:
+    """The rounding error of the rows on the margin or, if none came near it, of a typical row."""
+    point = solution.point
+    return solution.kkt.rounding.relative or float(np.median(point.noise)) / point.output_unit
 
 
 def _initial(formulation: Formulation, start: Any) -> Answer | None:
@@ -150,7 +126,7 @@ def explain(solution: Solution) -> str:
         cause = "It stopped at an iteration or time limit. Give a larger max_iter or time_limit."
     elif kkt.tol < 1e-13:
         cause = "Such a tol is below the rounding error of float64. Raise it."
-    elif kkt.rounding.relative > kkt.tol / 100 or "rounding" in solution.engine_status:
+    elif _noise(solution) > kkt.tol / 100 or "rounding" in solution.engine_status:
         cause = ("The problem is beyond float64: the terms of f(x) are so large that rounding "
                  "errors reach the tolerance. Standardise the features, or lower C or gamma; "
                  'backend="exact" solves small problems without rounding.')  # fmt: skip

@@ -20,7 +20,7 @@ from qpsvm.runtime.validation import EPS, Array, dense, require_room
 
 def follow(qp: BoxQP, options: Options, deadline: float, held: Array | float = 0.0,
            constant: float = 0.0, goal: float = 1e-14) -> Result:  # fmt: skip
-    """Follow the central path until the error is `goal`, or stops falling.
+    """Follow the central path until the error is `goal` or stops falling, or α runs away.
 
     Rows left out of `qp` add `held` to M'α and `constant` to t'α.
     """
