@@ -218,6 +218,21 @@ def test_overlap_is_proved_by_a_point_in_both_hulls(n, d, degree, density):
     assert np.abs((weights * y) @ PolynomialFeatures(degree).fit_transform(X)).max() < 1e-8
 
 
+def test_smo_leaves_an_endless_ray_that_has_too_many_free_rows_for_a_newton_step():
+    X, y, _ = sample(3000, 60)
+    with pytest.raises(NotSeparableError):
+        solve(HardMargin(X, y), SMO(cache_mb=1))
+
+
+def test_one_point_between_two_of_the_other_class_is_found_in_wide_sparse_data():
+    rng = np.random.default_rng(0)
+    X = sp.csr_matrix(rng.random((600, 6000)) * (rng.random((600, 6000)) < 0.003))
+    X, y = sp.vstack([X, (X[0] + X[1]) / 2]), np.r_[1, 1, rng.choice([-1, 1], 598), -1]
+    with pytest.raises(NotSeparableError) as caught:
+        solve(HardMargin(X, y))
+    assert caught.value.weights[[0, 1, 600]] == pytest.approx([0.5, 0.5, 1])
+
+
 def test_a_class_of_one_sample():
     y = np.where(np.arange(len(X)) == 1300, 1, -1)
     solution = solve(SoftMargin(X, y, kernel=RBF(0.2), class_weight="balanced"))

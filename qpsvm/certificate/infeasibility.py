@@ -12,7 +12,8 @@ from qpsvm.errors import NotSeparableError
 from qpsvm.kernels.gram import cholesky
 from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Array, dense
 
-MAX_ROWS = 4000  # a proof on some rows holds for all, so those with the largest α are searched
+# A proof on some rows holds for all, so those with the largest α are searched, a few at first.
+FEW_ROWS, MAX_ROWS = 200, 4000
 
 
 def obstruction(d: Declaration, alpha: Array | None = None) -> NotSeparableError | None:
@@ -27,7 +28,11 @@ def obstruction(d: Declaration, alpha: Array | None = None) -> NotSeparableError
         return None
     found = _contradiction(d, rows)
     if found is None and alpha is not None and not d.kernel.strictly_positive:
-        found = _combination(d, rows, alpha)
+        rows = rows[np.argsort(-alpha[rows], kind="stable")]
+        features = d.gram.features
+        most = MAX_ROWS if features is None else MAX_DENSE_BYTES // (32 * features.shape[1])
+        for count in sorted({min(limit, most, len(rows)) for limit in (FEW_ROWS, most)}):
+            found = found or _combination(d, np.sort(rows[:count]), alpha)
     if found is None:
         return None
     rows, v = found
@@ -64,10 +69,7 @@ def _contradiction(d: Declaration, rows: Array) -> tuple[Array, Array] | None:
 
 def _combination(d: Declaration, rows: Array, alpha: Array) -> tuple[Array, Array] | None:
     """Solve the linear equations of v for v ≥ 0."""
-    features = d.gram.features
-    most = MAX_ROWS if features is None else MAX_DENSE_BYTES // (32 * features.shape[1])
-    rows = np.sort(rows[np.argsort(-alpha[rows], kind="stable")[:most]])
-    samples = d.index[rows]
+    features, samples = d.gram.features, d.index[rows]
     L = cholesky(d.gram.block(samples, samples)) if features is None else dense(features[samples])
     system = np.column_stack([L * d.sign[rows, None], d.E[rows], d.target[rows]]).T
     sizes = np.abs(system).max(axis=1, initial=0)  # separability does not depend on units

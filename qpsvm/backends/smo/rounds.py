@@ -35,6 +35,7 @@ class Rounds:
         self.previous = np.empty(0, np.int64)  # the rows that the last round left free
         self.credit = 0.0  # work done by pairs since the last Newton step, in rough nanoseconds
         self.polished = False
+        self.may_be_unbounded = (np.isinf(qp.upper - qp.lower) & (qp.ridge == 0)).any()
 
     def run(self, report: Callable[[float, str], None]) -> Result:
         """Take rounds until every row meets the tolerance, or there is a reason to stop."""
@@ -146,11 +147,15 @@ class Rounds:
     def _newton_rows(self, state: Violations, unit: float, noise: float) -> Array | None:
         """The free rows and the violators, once pairs have worked as long as a step would take."""
         chosen = np.flatnonzero(state.free | (state.push > noise))
+        if len(chosen) > self.newton_rows and self.may_be_unbounded:
+            # Pairs would climb an endless ray for ever. A step on the largest α leaps along it.
+            largest = np.argsort(-np.abs(self.live.alpha[chosen]), kind="stable")
+            chosen = np.sort(chosen[largest[: self.newton_rows // 2]])
         size, cost = len(chosen), self.qp.gram.cost
         if not (self.settings.newton and 0 < size <= self.newton_rows):
             return None
         update = size * len(state.free) * cost
-        pins = size - np.count_nonzero(state.free)  # about as many rows meet a bound as leave one
+        pins = np.count_nonzero(~state.free[chosen])  # about as many meet a bound as leave one
         price = 2e5 + size**3 / 150 + size**2 * cost + update + pins * (2e4 + size**2 / 15)
         if state.worst > 0.02 * unit:
             price *= 8  # this far out, one step will not be the last
