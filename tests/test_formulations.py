@@ -135,3 +135,8 @@ def test_a_variant_of_ones_own_gets_both_sides_and_every_backend():
     hinge = textbook.cp.pos(margins - textbook.cp.multiply(Y, f))
     assert check.agree and len(check.engines) == 5
     assert check.objective == pytest.approx(textbook.minimum(half_norm + 3 * sum(hinge), [], f)[0])
+
+
+def test_a_formulation_names_its_slack_and_parameters():
+    svm = qpsvm.SoftMargin([[0], [1]], [0, 1], C=10, slack="l2")
+    assert repr(svm) == "SoftMargin(2 samples, L2 slack, C = 10, Linear())"

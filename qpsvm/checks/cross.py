@@ -3,17 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 from typing import Any, cast
 
 import scipy.sparse as sp
 
-from qpsvm.backends import IPM, SMO, Coordinate, Exact, as_backend
+from qpsvm.backends import BUILT_IN, IPM, SMO, Coordinate, Exact, as_backend
 from qpsvm.certificate.claim import declaration_of
 from qpsvm.checks.agreement import Comparison
 from qpsvm.checks.table import Cell, CrossCheck
 from qpsvm.errors import DeclinedError, InputError, NotCertifiedError, QPSVMError, TooLargeError
-from qpsvm.formulations import Formulation
+from qpsvm.formulations import Formulation, SoftMargin
+from qpsvm.kernels import Linear, Polynomial
 from qpsvm.problems import Problem
 from qpsvm.qp import Backend
 from qpsvm.runtime.validation import number, option
@@ -104,9 +106,18 @@ def _size(svm: Formulation) -> str:
     return f"{rows:,} rows" + ("" if features is None else f" of {features.shape[1]:,} features")
 
 
+@cache
+def _load(name: str) -> None:
+    """Solve a tiny problem, so that no cell's seconds include importing or compiling."""
+    kernel = Linear() if name == Coordinate.name else Polynomial(2)
+    solve(SoftMargin([[0], [1], [2]], [0, 1, 0], kernel=kernel), name, strict=False)
+
+
 def _cell(problem: Problem, backend: Backend, tol: float, time_limit: float | None) -> Cell:
     reason = ""
     try:
+        if backend is BUILT_IN.get(backend.name):
+            _load(backend.name)
         solution = solve(problem, backend, tol=tol, time_limit=time_limit, refine=False)
     except NotCertifiedError as error:
         solution = error.solution

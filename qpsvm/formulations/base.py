@@ -71,5 +71,17 @@ class Formulation(Declaration):
     def reject_degenerate(self, point: Point, tol: float) -> None:
         """Raise if the optimum is of no use. A formulation where that can happen overrides this."""
 
+    @property
+    def settings(self) -> list[str]:
+        """The kind of slack and the scalar parameters, in words: ``["L1 slack", "C = 10"]``."""
+        capped, smooth = np.isfinite(self.upper[self.live]).any(), self.ridge[self.live].any()
+        loss = {(True, False): ["L1 slack"], (False, True): ["L2 slack"],
+                (True, True): ["Huber slack"]}.get((bool(capped), bool(smooth)), [])  # fmt: skip
+        symbols = [*self.costs, *(s for rows in self.blocks for s in self.symbols(rows))]
+        values = {f"{name} = {value:.3g}" for symbol in symbols
+                  for name, value in symbol.values.items() if np.ndim(value) == 0}  # fmt: skip
+        return [*loss, *sorted(values)]
+
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.n} samples, {self.kernel})"
+        parts = [f"{self.n} samples", *self.settings, str(self.kernel)]
+        return f"{type(self).__name__}({', '.join(parts)})"

@@ -98,13 +98,7 @@ class View:
     def title(self) -> str:
         """The formulation, its loss, parameters and kernel, and a warning if it is not optimal."""
         d, status = self.formulation, self.solution.status
-        capped, smooth = np.isfinite(d.upper[self.rows]).any(), d.ridge[self.rows].any()
-        loss = {(True, False): ["L1 slack"], (False, True): ["L2 slack"],
-                (True, True): ["Huber slack"]}.get((capped, smooth), [])  # fmt: skip
-        symbols = [*d.costs, *(symbol for rows in d.blocks for symbol in d.symbols(rows))]
-        values = {f"{name} = {value:.3g}" for symbol in symbols
-                  for name, value in symbol.values.items() if np.ndim(value) == 0}  # fmt: skip
-        problem, kernel = ", ".join([type(d).__name__, *loss, *sorted(values)]), short(d.kernel)
+        problem, kernel = ", ".join([type(d).__name__, *d.settings]), short(d.kernel)
         title = problem + (", " if len(problem + kernel) <= 48 else "\n") + kernel
         return title if status == "optimal" else f"{title} (not certified: {status})"
 

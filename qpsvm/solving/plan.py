@@ -51,7 +51,7 @@ class _IfEasy:
     name = SMO.name
 
     def solve(self, qp: QP, options: Options) -> Result:
-        steps = 100 * self.rank
+        steps = 100 * self.rank + 4 * len(qp.q)
         result = SMO().solve(qp, replace(options, max_iter=min(options.max_iter or steps, steps)))
         if result.limit and result.iterations >= steps:
             raise DeclinedError("the problem is not easy")
