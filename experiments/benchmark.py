@@ -36,6 +36,7 @@ def draw(rows, path):
         ax.set(xscale="log", xlabel=label, ylim=(len(cases) - 0.5, -0.5))
         ax.set_yticks(range(len(cases)), cases if ax is axes[0] else [""] * len(cases))
         ax.grid(axis="y", alpha=0.3)
+        ax.tick_params(which="minor", labelbottom=False)
     course.save(figure, path)
 
 

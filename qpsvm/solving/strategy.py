@@ -131,7 +131,7 @@ def explain(solution: Solution) -> str:
                  "errors reach the tolerance. Standardise the features, or lower C or gamma; "
                  'backend="exact" solves small problems without rounding.')  # fmt: skip
     else:
-        cause = ('The problem is probably ill-conditioned for this engine. Use backend="auto", '
+        cause = ('The problem is probably ill-conditioned. Try backend="auto" if you named one, '
                  "standardise the features, or lower C.")  # fmt: skip
     failures = "; ".join(f"{c.name} {c.relative:.1e}" for c in kkt.failures)
     return (f"{solution.engine} said {solution.engine_status!r}, but its answer is not optimal at "
