@@ -247,3 +247,9 @@ def test_bundled_data_have_names():
     iris = load("iris")
     assert (iris.X[0].tolist(), iris.y[0]) == ([5.1, 3.5, 1.4, 0.2], "setosa")
     assert iris.feature_names[0] == "sepal length (cm)"
+
+
+@pytest.mark.parametrize(("header", "y"), [("Y,x1,x2", [1, 4]), ("y,x,kind", [3, 6])])
+def test_y_is_the_target_unless_it_is_a_coordinate(tmp_path, header, y):
+    (path := tmp_path / "table.csv").write_text(f"{header}\n1,2,3\n4,5,6\n")
+    assert read(path).y.tolist() == y

@@ -49,6 +49,8 @@ class Columns:
             raise InputError(f"it has {counted(len(kept), 'column')} to use, but a feature and a "
                              "target are needed")  # fmt: skip
         likely = [k for name in TARGET_NAMES for k in self._named.get(name, ()) if k in kept]
+        if not likely and "x" not in self._named:  # beside an x, y may be a coordinate
+            likely = [k for k in self._named.get("y", ()) if k in kept]
         default = likely[0] if len(likely) == 1 else kept[-1]
         position = default if target is None else self.find(target)
         if position in ignored:

@@ -34,7 +34,7 @@ def read(
     ----------
     target : str or int, optional
         The target column: a name, or a number from 1 (−1 is the last). The default is the column
-        named "class", "label" or "target", or else the last.
+        named "class", "label" or "target"; else "y", unless there is an "x"; else the last.
     ignore : sequence of str or int
         Columns to leave out.
     header : bool, optional
