@@ -12,8 +12,7 @@ from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, QPSVMError
 from qpsvm.formulations import Formulation, inputs
 from qpsvm.kernels import Kernel, Linear, Precomputed
-from qpsvm.kernels.algebra import GRAM_MATRICES, domain
-from qpsvm.kernels.supplied import as_kernel
+from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.model import Model, column_names
 from qpsvm.model.pairs import class_pairs
 from qpsvm.runtime.progress import progress
@@ -161,7 +160,7 @@ def one_vs_one(
 def training_points(kernel: Kernel, X: Any) -> Matrix:
     """X, checked so that `Kernel.subset` can cut smaller training sets from it."""
     X = kernel.check(X)
-    if domain(kernel) == GRAM_MATRICES:
+    if kernel.domain == GRAM_MATRICES:
         Precomputed().gram(X)  # raises unless X is square
     return X
 

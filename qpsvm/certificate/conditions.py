@@ -1,10 +1,11 @@
 """The KKT residuals and the duality gap of a point. Only this module grants "optimal"."""
 
+from typing import Any
+
 import numpy as np
 
 from qpsvm.certificate.point import Point
 from qpsvm.certificate.report import Condition, KKTReport
-from qpsvm.declaration import Declaration
 from qpsvm.kernels.gram import FeatureGram
 from qpsvm.problems import notation
 from qpsvm.runtime.validation import Array
@@ -44,11 +45,11 @@ def assess(point: Point, tol: float) -> KKTReport:
     )
 
 
-def loss(d: Declaration, xi: Array) -> tuple[Array, Array]:
+def loss(xi: Array, lower: Any, upper: Any, ridge: Any) -> tuple[Array, Array]:
     """φ(ξ) for each row, and the a that attains it; a is infinite where ξ is forbidden."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        best = np.clip(np.where(xi == 0, 0.0, xi / d.ridge), d.lower, d.upper)
-        return np.where(np.isinf(best), np.inf, best * (xi - d.ridge * best / 2)), best
+        best = np.clip(np.where(xi == 0, 0.0, xi / ridge), lower, upper)
+        return np.where(np.isinf(best), np.inf, best * (xi - ridge * best / 2)), best
 
 
 def _equality(point: Point, tol: float) -> Condition:
@@ -101,7 +102,7 @@ def _objectives(point: Point, xi: Array, forbidden: Array) -> tuple[float, float
             return np.inf, float(dual), np.inf
         stretch = 1 / reached
         resolved = d.target - stretch * (d.target - resolved)
-    losses = loss(d, resolved)[0]
+    losses = loss(resolved, d.lower, d.upper, d.ridge)[0]
     # What is still forbidden is for primal feasibility to report.
     primal = stretch**2 * half_norm + stretch * (d.cost @ u) + losses[np.isfinite(losses)].sum()
     return float(primal), float(dual), float(abs(primal - dual))

@@ -76,6 +76,11 @@ class KKTReport:
         skipped = (self.duality_gap, self.rounding)
         return max(c.relative for c in self.conditions if c not in skipped)
 
+    @property
+    def shortfall(self) -> float:
+        """The largest of all scale-free measures, for ranking answers."""
+        return max(condition.relative for condition in self.conditions)
+
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values."""
         return {"ok": self.ok, "gap": self.gap, "residual": self.residual} | asdict(self)

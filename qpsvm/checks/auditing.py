@@ -50,7 +50,7 @@ class MulticlassReport(Mapping[Any, KKTReport]):
 
     def __repr__(self) -> str:
         failed = sum(not report for report in self.values())
-        worst = max(self, key=lambda key: max(c.relative for c in self[key].conditions))
+        worst = max(self, key=lambda key: self[key].shortfall)
         verdict = f"FAIL on {failed} of" if failed else "hold on all"
         return (f"KKT conditions {verdict} {len(self)} two-class problems. The worst is "
                 f"{worst!r}:\n{self[worst]}")  # fmt: skip

@@ -15,10 +15,9 @@ from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
-from qpsvm.kernels.algebra import GRAM_MATRICES, domain
-from qpsvm.kernels.supplied import as_kernel
+from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.model import Model
-from qpsvm.runtime.validation import Array, Matrix, number, option
+from qpsvm.runtime.validation import Array, Matrix, flag, number, option
 from qpsvm.solving import Solution, solve
 
 KERNELS: dict[str, tuple[type[Kernel], tuple[str, ...]]] = {
@@ -109,7 +108,7 @@ class BaseSVM(BaseEstimator):
         self.dual_coef_ = self._sign * coef.T
         self.intercept_ = self._sign * np.atleast_1d(model.b)
         self.shape_fit_ = X.shape
-        self.kkt_ = max(reports, key=lambda kkt: max(c.relative for c in kkt.conditions))
+        self.kkt_ = max(reports, key=lambda kkt: kkt.shortfall)
         self.fit_status_ = int(not self.kkt_.ok)
         if self.fit_status_:
             self._warn_cut_short("the answer could be certified; kkt_ says how far off it is")
@@ -130,7 +129,7 @@ class BaseSVM(BaseEstimator):
     @property
     def _precomputed(self) -> bool:
         if isinstance(self.kernel, Kernel):
-            return domain(self.kernel) == GRAM_MATRICES
+            return self.kernel.domain == GRAM_MATRICES
         return self.kernel == "precomputed"
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -146,10 +145,3 @@ class BaseSVM(BaseEstimator):
 def weights(sample_weight: Any) -> Array | None:
     """Sample weights from anything that converts to an array; the formulations check them."""
     return None if sample_weight is None else np.asarray(sample_weight)
-
-
-def flag(name: str, value: Any) -> bool:
-    """True or False, and nothing that merely converts to one."""
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, not {value!r}")
-    return bool(value)

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from qpsvm import formulations
 from qpsvm.errors import InputError
-from qpsvm.estimators.base import BaseSVM, flag, weights
+from qpsvm.estimators.base import BaseSVM, weights
 from qpsvm.model.pairs import ranks
 from qpsvm.multiclass import OneVsOne, Pair, one_vs_one
-from qpsvm.runtime.validation import Array, option
+from qpsvm.runtime.validation import Array, flag, option
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -8,7 +8,7 @@ import numpy as np
 from qpsvm.declaration import Penalty, Symbol
 from qpsvm.errors import InputError
 from qpsvm.kernels.supplied import as_kernel
-from qpsvm.runtime.validation import Array, column, number, option, vector
+from qpsvm.runtime.validation import Array, column, flag, number, option, vector
 
 
 def count(X: Any, kernel: Any) -> int:
@@ -94,9 +94,7 @@ def total(weight: Array | None, n: int) -> Symbol:
 
 def with_bias(bias: Any, coefficient: Any) -> dict[str, Any]:
     """The free variable b, if it is wanted."""
-    if not isinstance(bias, bool | np.bool_):
-        raise InputError(f"bias must be True or False, not {bias!r}")
-    return {"b": coefficient} if bias else {}
+    return {"b": coefficient} if flag("bias", bias) else {}
 
 
 def slack_penalty(slack: str, C: Any, weight: Array | None, delta: float) -> Penalty:

@@ -11,16 +11,9 @@ from qpsvm.errors import InputError
 from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.combined import PowerGram, ProductGram, weighted_sum
 from qpsvm.kernels.gram import Gram
-from qpsvm.kernels.supplied import Precomputed, as_kernel
+from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array, Matrix, integer, matrix, number
-
-GRAM_MATRICES = "Gram matrices"
-
-
-def domain(kernel: Kernel) -> str:
-    """What X holds for `kernel`: vectors, strings or, if precomputed, no points at all."""
-    return GRAM_MATRICES if isinstance(kernel, Precomputed) else kernel.domain
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +24,7 @@ class _Combination(Kernel):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parts", tuple(map(as_kernel, self.parts)))
-        domains = sorted({domain(part) for part in self.parts})
+        domains = sorted({part.domain for part in self.parts})
         if GRAM_MATRICES in domains:
             raise InputError("a precomputed kernel has no points to share with another kernel; "
                              "add or multiply the Gram matrices themselves")  # fmt: skip
@@ -107,7 +100,7 @@ class Derived(Kernel):
 
     @property
     def domain(self) -> str:
-        return domain(self.kernel)
+        return self.kernel.domain
 
     @property
     def psd(self) -> bool:

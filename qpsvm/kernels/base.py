@@ -19,7 +19,7 @@ class Kernel:
 
     @property
     def domain(self) -> str:
-        """What the points are. Only kernels on the same domain combine."""
+        """What X holds: vectors, strings or Gram matrices. Only kernels on one domain combine."""
         return "vectors"
 
     @property

@@ -13,6 +13,8 @@ from qpsvm.kernels.standard import Linear
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array, Matrix, dense, require_room
 
+GRAM_MATRICES = "Gram matrices"
+
 
 @dataclass(frozen=True)
 class Precomputed(Kernel):
@@ -22,6 +24,7 @@ class Precomputed(Kernel):
     """
 
     assume_psd: bool = False
+    domain = GRAM_MATRICES
 
     @property
     def psd(self) -> bool:

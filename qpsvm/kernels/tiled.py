@@ -124,7 +124,7 @@ class TiledGram(Gram):
         rows, columns = np.ascontiguousarray(rows), np.ascontiguousarray(columns)
         depth, widest, inverted = self._left[0].shape[1] or self._X.shape[1], PANEL, _NO_SPARSE
         if self._inverted:
-            depth, widest, inverted = 0, len(columns), _csr_arrays(self._Z[columns].tocsc())
+            depth, widest, inverted = 0, len(columns), csr_arrays(self._Z[columns].tocsc())
         elif depth > 256:
             widest = max(32, PANEL * 256 // depth)  # a panel should fit the second-level cache
         # Equal panels of whole vectors: a scalar remainder would cost as much as the rest.
@@ -134,7 +134,7 @@ class TiledGram(Gram):
 
 
 def _operand(X: Matrix, shifts: Array) -> tuple[Array, Any, Array]:
-    points, sparse = (_NO_DENSE, _csr_arrays(X)) if sp.issparse(X) else (X, _NO_SPARSE)
+    points, sparse = (_NO_DENSE, csr_arrays(X)) if sp.issparse(X) else (X, _NO_SPARSE)
     if spare := -points.shape[1] % 4:  # features go four at a time, and zeros add nothing
         points = np.hstack([points, np.zeros((len(points), spare))])
     return tiles.read_only(points), sparse, shifts
@@ -154,8 +154,8 @@ def _density(X: Matrix) -> float:
     return np.count_nonzero(sample) / sample.size
 
 
-def _csr_arrays(X: Matrix) -> tuple[Array, Array, Array]:
-    # Unsigned indices spare the compiled loops a test for negative ones.
+def csr_arrays(X: Matrix) -> tuple[Array, Array, Array]:
+    """X for a compiled loop. Unsigned indices spare it a test for negative ones."""
     return X.data, X.indices.astype(np.uint32), X.indptr.astype(np.int64)
 
 

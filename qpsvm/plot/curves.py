@@ -7,18 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from qpsvm.certificate.conditions import loss
 from qpsvm.declaration import Penalty
 from qpsvm.kernels.supplied import as_kernel
 from qpsvm.plot import style
 from qpsvm.plot.view import short
 from qpsvm.runtime.validation import EPS, Array, number, option, require_room
 from qpsvm.theory.rkhs import fitted
-
-
-def multiplier(xi: Array, lower: Any, upper: Any, ridge: Any) -> Array:
-    """The a in [lower, upper] that maximises aξ − ½·ridge·a², which is the slope of the loss."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(xi == 0, 0.0, np.clip(xi / ridge, lower, upper))
 
 
 def losses(
@@ -51,8 +46,8 @@ def losses(
         **curves,
     }
     for count, (label, (xi, penalty)) in enumerate(curves.items()):
-        a = multiplier(xi, penalty.lower, penalty.upper, penalty.ridge)
-        ax.plot(x, a * (xi - penalty.ridge * a / 2), lw=2, label=label, **style.series(count))
+        values, _ = loss(xi, penalty.lower, penalty.upper, penalty.ridge)
+        ax.plot(x, values, lw=2, label=label, **style.series(count))
     ax.set(xlim=x[[0, -1]], ylim=(-0.1, 3))
     title = f"Losses for {task}" + (f", ε = {epsilon:g}" if task == "regression" else "")
     return style.finish(ax, name, "loss", title, legend)

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from qpsvm.certificate.conditions import loss
 from qpsvm.errors import InputError
 from qpsvm.plot import style
-from qpsvm.plot.curves import multiplier
 from qpsvm.plot.view import View, padded
 from qpsvm.runtime.validation import Array
 from qpsvm.solving import Solution
@@ -55,7 +55,8 @@ def _allowed(view: View, i: int, x: float, rate: float, grid: Array) -> tuple[Ar
     step = 1e-6 * np.ptp(grid)  # a point on each side of a kink makes its jump upright
     grid = np.sort(np.concatenate([grid, kinks - step, kinks + step]))
     xi = (kinks - grid[:, None]) * rate / view.slope[rows]
-    return grid, (d.sign[rows] * multiplier(xi, d.lower[rows], d.upper[rows], d.ridge[rows])).sum(1)
+    _, alpha = loss(xi, d.lower[rows], d.upper[rows], d.ridge[rows])
+    return grid, (d.sign[rows] * alpha).sum(1)
 
 
 def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> Axes:

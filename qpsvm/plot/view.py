@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from qpsvm.errors import InputError
-from qpsvm.kernels.algebra import domain
 from qpsvm.runtime.validation import Array, dense
 from qpsvm.solving import Solution
 
@@ -61,7 +60,7 @@ class View:
     def points(self) -> Array | None:
         """The samples as coordinates, if they have one or two."""
         X = self.formulation.X
-        drawable = domain(self.formulation.kernel) == "vectors" and X.shape[1] <= 2
+        drawable = self.formulation.kernel.domain == "vectors" and X.shape[1] <= 2
         return dense(X) if drawable else None
 
     @property

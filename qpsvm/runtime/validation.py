@@ -36,6 +36,13 @@ def integer(name: str, value: Any, low: int = 1) -> int:
     return int(float(value))
 
 
+def flag(name: str, value: Any) -> bool:
+    """True or False, and nothing that merely converts to one."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def option(name: str, value: Any, choices: Collection[str]) -> str:
     """One of `choices`."""
     if not (isinstance(value, str) and value in choices):

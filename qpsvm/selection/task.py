@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from qpsvm.backends import SMO
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation, inputs
 from qpsvm.kernels import Kernel
-from qpsvm.kernels.algebra import domain
 from qpsvm.kernels.supplied import as_kernel
 from qpsvm.model.pairs import votes
 from qpsvm.multiclass import training_points
 from qpsvm.runtime.validation import Array, Matrix, number, vector
 
 Parameters = Mapping[str, Any]
-CACHE_MB = 800.0
+CACHE_MB = SMO.cache_mb
 LIMITS = ("max_iter", "time_limit")
 WEIGHTS = ("sample_weight", "class_weight")
 
@@ -52,7 +52,7 @@ class Task:
         """Check the arguments once, so that a mistake is one error and not one for each fit."""
         kernel, classifies = _probe(formulation, [{**settings, **cell} for cell in cells])
         kernels = [cell["kernel"] for cell in cells if isinstance(cell.get("kernel"), Kernel)]
-        if len(domains := {domain(each) for each in [kernel, *kernels]}) > 1:
+        if len(domains := {each.domain for each in [kernel, *kernels]}) > 1:
             raise InputError("the kernels of a grid must take one kind of X, "
                              f"not {' and '.join(sorted(domains))}")  # fmt: skip
         X = training_points(kernel, X)

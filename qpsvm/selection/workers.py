@@ -32,7 +32,7 @@ def run(title: str, work: Callable[[Job], Outcome], jobs: Sequence[Job], n_jobs:
             outcomes[k] = outcome
             report(len(outcomes) / len(jobs), f"{len(outcomes)} of {len(jobs)}")
 
-    with serial_blas(), progress(title) as report:  # BLAS may ignore a limit from a worker thread
+    with progress(title) as report:
         try:
             attempt(range(len(jobs)))
         except Exception:  # joblib drops every open job with a dead worker: find the one at fault

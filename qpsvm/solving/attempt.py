@@ -46,12 +46,7 @@ def attempt(
         if polished and polished.kkt.ok:
             return polished
         own = own or judged(answer, False, False)
-        return min(own, polished or own, key=shortfall)
-
-
-def shortfall(solution: Solution) -> float:
-    """How far a solution is from being certified, for choosing between two."""
-    return max(condition.relative for condition in solution.kkt.conditions)
+        return min(own, polished or own, key=lambda solution: solution.kkt.shortfall)
 
 
 def _usable(backend: Backend, qp: QP, result: Result) -> Result:

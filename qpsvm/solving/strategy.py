@@ -16,7 +16,7 @@ from qpsvm.problems import Answer, Problem
 from qpsvm.qp import Backend, Options
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import integer, number, vector
-from qpsvm.solving.attempt import attempt, shortfall
+from qpsvm.solving.attempt import attempt
 from qpsvm.solving.plan import plan_for
 from qpsvm.solving.solution import Solution
 
@@ -87,7 +87,7 @@ def solve(
             if _beyond_float64(solution):
                 break
 
-    solution = min(tried, key=shortfall)
+    solution = min(tried, key=lambda each: each.kkt.shortfall)
     solution.seconds = time.perf_counter() - began
     if obstacle:
         if strict:

@@ -7,9 +7,8 @@ import scipy.sparse as sp
 
 from qpsvm.errors import InputError, KernelNotPSDError
 from qpsvm.kernels import Kernel, Linear, psd
-from qpsvm.kernels.algebra import GRAM_MATRICES, domain
 from qpsvm.kernels.gram import Gram
-from qpsvm.kernels.supplied import as_kernel
+from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.runtime.validation import Array, Matrix, dense, number, require_room, vector
 from qpsvm.solving import Solution
 
@@ -81,7 +80,7 @@ class RKHSFunction:
         if self.X.shape[1:] != other.X.shape[1:]:
             raise InputError(f"one function takes {self.X.shape[1]} features and the other "
                              f"{other.X.shape[1]}")  # fmt: skip
-        if domain(self.kernel) == GRAM_MATRICES and not _equal(self.X, other.X):
+        if self.kernel.domain == GRAM_MATRICES and not _equal(self.X, other.X):
             raise InputError("functions of a precomputed kernel must share one Gram matrix")
         return other
 
@@ -89,7 +88,7 @@ class RKHSFunction:
 def kernel_distance(kernel: Any, X: Any, Z: Any = None) -> Array:
     """The matrix of ‖Φ(x) − Φ(z)‖ = √(K(x, x) − 2K(x, z) + K(z, z)); Z defaults to X."""
     kernel = as_kernel(kernel)
-    if Z is not None and domain(kernel) == GRAM_MATRICES:
+    if Z is not None and kernel.domain == GRAM_MATRICES:
         raise InputError("with a precomputed kernel, pass one Gram matrix of all the points")
     X = kernel.check(X)
     points = X if Z is None else kernel.check(Z, "Z")

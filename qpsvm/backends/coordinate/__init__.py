@@ -43,10 +43,11 @@ class Coordinate:
 
 def _ascend(qp: BoxQP, options: Options) -> Result:
     from qpsvm.backends.coordinate.epoch import epoch
+    from qpsvm.kernels.tiled import csr_arrays
 
     deadline = time.monotonic() + (options.time_limit or math.inf)
     X, rng = sp.csr_matrix(qp.gram.features), np.random.default_rng(0)
-    csr = (X.data, X.indices.astype(np.uint32), X.indptr.astype(np.int64))
+    csr = csr_arrays(X)
     alpha = np.zeros(len(qp.index)) if options.start is None else options.start
     alpha = np.clip(alpha, qp.lower, qp.upper)
     E, rho = np.ascontiguousarray(qp.E), RHO * qp.spread
