@@ -34,7 +34,7 @@ def check(
     plot: Annotated[Path | None, typer.Option(
         metavar="PICTURE", help="Draw the solution into a .png, .pdf or .svg file.")] = None,
     backends: Annotated[str | None, typer.Option(
-        metavar="NAMES", help="From cvxpy, osqp, smo, ipm and exact, with commas.",
+        metavar="NAMES", help="From cvxpy, osqp, smo, ipm, cd and exact, with commas.",
         show_default="cvxpy,osqp,smo")] = None,
     tol: Tolerance = 1e-6,
     time_limit: Annotated[float, typer.Option(help="The seconds for each cell.")] = 30.0,

@@ -26,7 +26,7 @@ class Reading:
 
     target: Annotated[str | None, _file(
         metavar="COLUMN", help="A name, or a number from 1. By default the column named class, "
-        "label or target, or else the last.")] = None  # fmt: skip
+        "label or target; else y, unless there is an x; else the last.")] = None  # fmt: skip
     ignore: Annotated[list[str] | None, _file(
         metavar="COLUMN", help="Leave a column out. May be repeated.")] = None  # fmt: skip
     header: Annotated[bool | None, _file(
