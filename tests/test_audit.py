@@ -169,3 +169,62 @@ def test_what_cannot_be_audited_is_an_error(call, message):
 def test_an_indefinite_kernel_cannot_be_certified():
     with pytest.raises(KernelNotPSDError):
         audit(SVC(kernel="sigmoid").fit(X, TWO), X, TWO)
+
+
+SIGNED = np.where(WEIGHT == 0, -0.5, WEIGHT)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_negative_weight_drops_its_row(name):
+    make, y = MODELS[name]
+    model = make(**TIGHT).fit(X, y, sample_weight=SIGNED)
+    assert audit(model, X, y, SIGNED, tol=TOL).ok
+    model.intercept_[-1] += 1.0
+    assert not audit(model, X, y, SIGNED, tol=TOL)
+
+
+@pytest.mark.parametrize("y", [TWO, THREE], ids=["two", "three"])
+def test_negative_weights_count_in_the_balance_of_a_linear_svc(y):
+    model = LinearSVC(class_weight="balanced", dual=True, random_state=0, **TIGHT)
+    assert audit(model.fit(X, y, sample_weight=SIGNED), X, y, SIGNED).ok
+
+
+@pytest.mark.parametrize("weight", [None, SIGNED], ids=["plain", "weighted"])
+@pytest.mark.parametrize(("kind", "y"), [(SVC, TWO), (SVC, THREE), (SVR, TARGET)])
+def test_an_infinite_c_makes_the_constraints_hard(kind, y, weight):
+    model = kind(C=np.inf, gamma=2, **TIGHT).fit(X, y, sample_weight=weight)
+    assert audit(model, X, y, weight, tol=TOL).ok
+    model.intercept_[-1] += 0.1
+    assert not audit(model, X, y, weight, tol=TOL)
+
+
+def test_an_infinite_c_fails_on_overlapping_classes():
+    with pytest.warns(UserWarning, match="terminated early"):
+        model = SVC(C=np.inf, kernel="linear", max_iter=100).fit(X, TWO)
+    assert not audit(model, X, TWO)
+
+
+@pytest.mark.parametrize(  # constants that LIBSVM's float32 holds exactly
+    "kernel",
+    [{}, {"kernel": "poly"}, {"kernel": "poly", "coef0": 2}, {"kernel": "sigmoid"}],
+    ids=str,
+)
+@pytest.mark.parametrize("name", ["SVC", "SVC multiclass", "SVR", "NuSVR", "OneClassSVM"])
+def test_gamma_zero_is_a_constant_kernel(name, kernel):
+    make, y = MODELS[name]
+    model = make(gamma=0, **kernel, **TIGHT).fit(X, y)
+    assert audit(model, X, y, tol=TOL).ok
+    model.intercept_[-1] += 3.0
+    assert not audit(model, X, y, tol=TOL)
+
+
+@pytest.mark.parametrize("form", [np.array, sp.csr_matrix])
+@pytest.mark.parametrize("fill", [1e9, 1e20])
+def test_one_far_row_does_not_make_other_rows_match(fill, form):
+    points = X.copy()
+    points[0, 0] = fill
+    model = SVC(gamma=0.3).fit(form(points), TWO)
+    assert 0 in model.support_
+    points[1:] += 0.01
+    with pytest.raises(InputError, match="not rows of X"):
+        audit(model, form(points), TWO)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from qpsvm.certificate import Condition, KKTReport, certify
+from qpsvm.runtime.forks import importing
 from qpsvm.runtime.validation import Array, number
 
 
@@ -74,7 +75,8 @@ def audit(
     -------
     KKTReport, or with more than two classes a MulticlassReport
     """
-    from qpsvm.checks.scikit import claims  # imports scikit-learn
+    with importing:
+        from qpsvm.checks.scikit import claims  # imports scikit-learn
 
     tol = number("tol", tol)
     reports = {

@@ -11,12 +11,24 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_class_weight
 
 from qpsvm import kernels
+from qpsvm.declaration import Rows, Symbol
 from qpsvm.errors import InputError
-from qpsvm.formulations import EpsilonSVR, Formulation, NuSVC, NuSVR, OneClass, SoftMargin, inputs
-from qpsvm.runtime.validation import Array, Matrix, dense, matrix
+from qpsvm.formulations import (
+    EpsilonSVR,
+    Formulation,
+    HardMargin,
+    NuSVC,
+    NuSVR,
+    OneClass,
+    SoftMargin,
+    inputs,
+)
+from qpsvm.runtime.validation import Array, Matrix, dense, matrix, vector
 
 LIBSVM = (svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR, svm.OneClassSVM)
 LIBLINEAR = (svm.LinearSVC, svm.LinearSVR)
+# A transformer may round differently in `fit_transform` and `transform`, and in float32.
+ROUNDING = 1e-6
 
 
 class Claim(NamedTuple):
@@ -45,9 +57,14 @@ def claims(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Claim]:
     elif hasattr(X, "columns") and {*getattr(model, "feature_names_in_", [None])} == {*X.columns}:
         X = X[list(model.feature_names_in_)]
     X = matrix("X", X)
-    weight = inputs.weights(sample_weight, X.shape[0])
-    read = _libsvm if isinstance(model, LIBSVM) else _liblinear
-    return read(model, X, y, np.ones(X.shape[0]) if weight is None else weight)
+    n = X.shape[0]
+    given = np.ones(n) if sample_weight is None else vector("sample_weight", sample_weight, n)
+    weight = given.clip(0)  # both libraries drop a row unless its weight is positive
+    if not weight.any():
+        raise InputError("sample_weight is zero or negative in every row")
+    if isinstance(model, LIBSVM):
+        return _libsvm(model, X, y, weight)
+    return _liblinear(model, X, y, weight, given)
 
 
 def _unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
@@ -68,8 +85,16 @@ def _libsvm(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
     support, kernel = _support(model, X, weight), _kernel(model)
     dual = np.zeros((model.dual_coef_.shape[0], len(weight)))
     dual[:, support] = dense(model.dual_coef_)
+    if model.kernel in ("rbf", "poly", "sigmoid") and model._gamma == 0:
+        X = np.zeros((len(weight), 1))  # the same constant kernel as any γ gives at the origin
     if isinstance(model, svm.SVC | svm.NuSVC):
         yield from _pairs(model, X, _codes(model, y, weight), weight, kernel, dual)
+        return
+    if isinstance(model, svm.SVR) and np.inf == model.C:
+        rows = np.flatnonzero(weight)
+        targets = vector("y", y, len(weight))[rows]
+        tube = _hard_tube(kernel.subset(X, rows, rows), targets, model.epsilon, kernel)
+        yield Claim(tube, {"coef": dual[0, rows], "b": model.intercept_[0]}, rows=rows)
         return
     shared: dict[str, Any] = {"kernel": kernel, "sample_weight": weight}
     formulation: Formulation
@@ -83,6 +108,13 @@ def _libsvm(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
     yield Claim(formulation, {"coef": dual[0] / unit, "b": model.intercept_[0] / unit})
 
 
+def _hard_tube(X: Matrix, y: Array, epsilon: float, kernel: kernels.Kernel) -> Formulation:
+    """minimise ½‖w‖² subject to |yᵢ − f(xᵢ)| ≤ ε, which is ε-SVR at C = ∞."""
+    target, tube = Symbol("yᵢ", y), Symbol("ε", float(epsilon))
+    rows = [Rows(sign, sign * target - tube, free={"b": sign}) for sign in (1, -1)]
+    return Formulation(X, rows, kernel=kernel)
+
+
 def _pairs(model: Any, X: Matrix, codes: Array, weight: Array, kernel: kernels.Kernel,
            dual: Array) -> Iterator[Claim]:  # fmt: skip
     """One class against one."""
@@ -90,14 +122,16 @@ def _pairs(model: Any, X: Matrix, codes: Array, weight: Array, kernel: kernels.K
     # In LIBSVM the smaller label is positive. scikit-learn turns that round for two classes only.
     sign = 1 if len(labels) == 2 else -1
     for (i, j), b in zip(combinations(range(len(labels)), 2), model.intercept_, strict=True):
-        rows = np.flatnonzero((codes == i) | (codes == j))
+        rows = np.flatnonzero(((codes == i) | (codes == j)) & (weight > 0))
         points, y = kernel.subset(X, rows, rows), codes[rows]
         coef, b = sign * dual[np.where(y == i, j - 1, i), rows], sign * b
         formulation: Formulation
-        if isinstance(model, svm.SVC):
+        answer = {"coef": coef, "b": b}
+        if isinstance(model, svm.SVC) and np.inf == model.C:
+            formulation = HardMargin(points, y, kernel=kernel)
+        elif isinstance(model, svm.SVC):
             price = weight[rows] * model.class_weight_[y]
             formulation = SoftMargin(points, y, C=model.C, kernel=kernel, sample_weight=price)
-            answer = {"coef": coef, "b": b}
         else:  # LIBSVM ignores class weights here, and divides its answer by ρ. Our α sum to ν.
             formulation = NuSVC(points, y, nu=model.nu, kernel=kernel, sample_weight=weight[rows])
             rho = model.nu / (np.abs(coef).sum() or 1.0)
@@ -105,8 +139,11 @@ def _pairs(model: Any, X: Matrix, codes: Array, weight: Array, kernel: kernels.K
         yield Claim(formulation, answer, (labels[i], labels[j]), rows)
 
 
-def _liblinear(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
-    """LIBLINEAR keeps no α, and penalises its bias as the weight of a constant feature."""
+def _liblinear(model: Any, X: Matrix, y: Any, weight: Array, given: Array) -> Iterator[Claim]:
+    """LIBLINEAR keeps no α, and penalises its bias as the weight of a constant feature.
+
+    "balanced" class weights come from the sample weights as `given`, negative ones included.
+    """
     if getattr(model, "penalty", "l2") != "l2":
         raise InputError('penalty="l1" minimises ‖w‖₁, which is no formulation of qpsvm')
     if getattr(model, "multi_class", "ovr") != "ovr":
@@ -126,8 +163,10 @@ def _liblinear(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
         return
     codes, classes = _codes(model, y, weight), model.classes_
     factors = compute_class_weight(
-        model.class_weight, classes=classes, y=classes[codes], sample_weight=weight
+        model.class_weight, classes=classes, y=classes[codes], sample_weight=given
     )[codes]
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise InputError("a class weight is negative or infinite, so there is no convex problem")
     for k, w in enumerate(W, start=len(classes) - len(W)):
         # With more than two classes, "the rest" have no class weight.
         price = weight * np.where((codes == k) | (len(W) == 1), factors, 1.0)
@@ -138,7 +177,7 @@ def _liblinear(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
 def _kernel(model: Any) -> kernels.Kernel:
     if callable(model.kernel) or model.kernel == "precomputed":
         return kernels.Precomputed()
-    gamma = model._gamma  # the only record of what "scale" came to
+    gamma = model._gamma or 1.0  # the only record of what "scale" came to; for 0 see `_libsvm`
     if model.kernel == "poly":
         return kernels.Polynomial(model.degree, gamma, model.coef0)
     if model.kernel == "sigmoid":
@@ -171,8 +210,14 @@ def _support(model: Any, X: Matrix, weight: Array) -> Array:
             continue
         if isinstance(_kernel(model), kernels.Precomputed) or len(support) == 0:
             return rows[support]
-        # A transformer may round differently in `fit_transform` and `transform`.
-        if abs(X[rows[support]] - vectors).max() <= 1e-6 * abs(vectors).max():
+        # Each vector is judged by its own size or a typical row's, so no row excuses another.
+        sizes = np.maximum(_sizes(vectors), np.median(_sizes(X[rows])))
+        if (_sizes(X[rows[support]] - vectors) <= ROUNDING * sizes).all():
             return rows[support]
     raise InputError("the model's support vectors are not rows of X: audit needs the X and "
                      "sample_weight that it was fitted on, in the same order")  # fmt: skip
+
+
+def _sizes(X: Matrix) -> Array:
+    """The largest absolute entry of each row."""
+    return np.ravel(dense(abs(X).max(axis=1)))

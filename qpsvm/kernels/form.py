@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+# Numba reads these constants long after they are loaded, so note the source as it is now.
+import qpsvm.runtime.sources  # noqa: F401
+
 
 class Term(IntEnum):
     """What is summed over the features."""

@@ -1,20 +1,40 @@
-"""Compile with Numba: cached on disk, free of the GIL, and announced on a terminal."""
+"""Compile with Numba: cached on disk, free of the GIL, and announced on a terminal.
 
+Nothing here changes Numba's configuration, or sees the program's own compiled functions.
+"""
+
+import hashlib
+import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numba
-from numba.core import event
+import numpy as np
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.serialize import dumps
+
+from qpsvm.runtime import forks, sources
+from qpsvm.runtime.streams import on_terminal
+
+forks.wait_for(global_compiler_lock)
+
+# Numba looks for changes in a function's own file only, though the machine code also holds the
+# functions and constants that it uses from other files.
+_SOURCES = (sources.AT_IMPORT, sources.fingerprint(sources.PACKAGE))
 
 
 def compiled(function: Callable[..., Any], reorder: bool = False) -> Any:
     """Compile `function` on its first call, in IEEE arithmetic with fused multiply-adds."""
     flags = {"contract", "reassoc"} if reorder else {"contract"}
     dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=flags)
-    with suppress(RuntimeError):  # neither the installation nor the home folder is writable
-        dispatcher.enable_caching()
+    if dispatcher is function:  # NUMBA_DISABLE_JIT; machine code overflows without a warning
+        return np.errstate(all="ignore")(function)
+    with suppress(RuntimeError, OSError):  # no folder is writable
+        dispatcher._cache = _Cache(function)
     return dispatcher
 
 
@@ -23,17 +43,57 @@ def compiled_sum(function: Callable[..., Any]) -> Any:
     return compiled(function, reorder=True)
 
 
-class _Announcer(event.Listener):
-    said = False
+class _Cache(FunctionCache):
+    """Numba's cache of one function, in files that are checked."""
 
-    def on_start(self, started: Any) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("qpsvm.")
-        if ours and not self.said and sys.stderr.isatty():
-            self.said = True
-            print("qpsvm: compiling for this machine, once; a few seconds", file=sys.stderr)
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = (_SOURCES, self._impl.locator.get_source_stamp())
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
-    def on_end(self, ended: Any) -> None:
-        """Numba requires the method; the end needs no message."""
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        loaded = super().load_overload(sig, target_context)
+        if loaded is None:
+            _announce()
+        return loaded
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk, or a folder that is no longer writable
+            super().save_overload(sig, data)
 
 
-event.register("numba:compile", _Announcer())
+class _CheckedFiles(IndexDataCacheFile):
+    """An index and its data files, of which any that is damaged or stale counts as absent.
+
+    Each entry carries a checksum, since damaged machine code would crash or miscalculate. It also
+    names its source and signature: Numba writes the index first and reuses the names of data
+    files, so a process that is killed or overtaken can leave the index pointing at other code.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        entry = dumps((self._source_stamp, key, data))
+        super().save(key, (hashlib.sha256(entry).digest(), entry))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # a damaged pickle can raise anything
+            checksum, entry = super().load(key)
+            if checksum == hashlib.sha256(entry).digest():
+                stamp, saved_key, data = pickle.loads(entry)
+                if (stamp, saved_key) == (self._source_stamp, key):
+                    return data
+        return None
+
+    def _load_index(self) -> dict[Any, str]:
+        with suppress(Exception):
+            index = super()._load_index()
+            # A damaged name must not decide where the next entry is written.
+            names = {self._data_name(number + 1) for number in range(len(index))}
+            if set(index.values()) == names:
+                return index
+        return {}
+
+
+@cache  # once is enough
+def _announce() -> None:
+    if on_terminal():
+        print("qpsvm: compiling for this machine, once; a few seconds", file=sys.stderr)

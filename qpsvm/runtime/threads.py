@@ -3,20 +3,22 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller below finds it)
 from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
+from qpsvm.runtime import forks
 from qpsvm.runtime.validation import integer
 
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
-_lock = threading.Lock()
-_holders = 0
-_found: list[int] = []  # each BLAS library's thread count before the first holder came
+_lock = threading.RLock()
+forks.wait_for(_lock)
+_holders: list[int] = []  # the thread of each open `serial_blas` block
+_found: list[int] = []  # each BLAS library's thread count as the program last set it
 
 
 @contextmanager
@@ -43,23 +45,26 @@ def thread_count() -> int:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread: on small blocks its own threads cost more than they give."""
-    global _holders, _found
+    global _found
+    thread = threading.get_ident()
     with _lock:
         before = [blas.num_threads for blas in _libraries()]
-        _found, _holders = _found if _holders else before, _holders + 1
-        for blas in _libraries():
+        if not _holders:
+            _found = list(before)
+        _holders.append(thread)
+        for k, blas in enumerate(_libraries()):
+            if before[k] != 1 and not _per_thread(blas):
+                _found[k] = before[k]
             _set(blas, 1)
     try:
         yield
     finally:
         with _lock:
-            _holders -= 1
-            for blas, own, first in zip(_libraries(), before, _found, strict=True):
-                # A process-wide setting is restored by the last of several concurrent holders.
-                if blas.internal_api == "mkl" or getattr(blas, "threading_layer", "") == "openmp":
+            _holders.remove(thread)
+            for blas, own in zip(_libraries(), before, strict=True):
+                if _per_thread(blas):
                     _set(blas, own)
-                elif _holders == 0:
-                    _set(blas, first)
+            _restore_if_idle()
 
 
 def for_slices(task: Callable[[slice], object], size: int, step: int) -> None:
@@ -80,13 +85,41 @@ def for_slices(task: Callable[[slice], object], size: int, step: int) -> None:
             list(starts)  # after an error or Ctrl-C, leave nothing for the other threads
 
     count = min(thread_count(), -(-size // step))
-    helpers = [_pool(os.getpid()).submit(work) for _ in range(count - 1)]
+    helpers = [_offer(work) for _ in range(count - 1)]
     try:
         work()
     finally:
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def _offer(work: Callable[[], None]) -> Future[None]:
+    """Offer `work` to the pool. If no thread takes it up, the future can still be cancelled."""
+    future: Future[None] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                work()
+                future.set_result(None)
+            except BaseException as error:
+                future.set_exception(error)
+
+    with suppress(RuntimeError):  # the main thread has ended, or the system has no thread to give
+        _pool().submit(run)
+    return future
+
+
+def _per_thread(blas: LibController) -> bool:
+    return blas.internal_api == "mkl" or getattr(blas, "threading_layer", "") == "openmp"
+
+
+def _restore_if_idle() -> None:
+    """The last holder restores a process-wide count, unless the program has set another since."""
+    for blas, count in zip(_libraries(), _found, strict=True):
+        if not (_holders or _per_thread(blas)) and blas.num_threads == 1:
+            _set(blas, count)
 
 
 def _set(blas: LibController, count: int) -> None:
@@ -103,6 +136,13 @@ def _libraries() -> list[LibController]:
 
 
 @cache
-def _pool(pid: int) -> ThreadPoolExecutor:
-    """One pool a process: a forked child does not inherit its parent's threads."""
+def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="qpsvm")
+
+
+@forks.in_child
+def _forget_other_threads() -> None:
+    _pool.cache_clear()
+    if _holders:
+        _holders[:] = [thread for thread in _holders if thread == threading.get_ident()]
+        _restore_if_idle()

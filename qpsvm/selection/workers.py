@@ -18,17 +18,25 @@ THREADS_FROM = 1500  # samples; a smaller fit is mostly Python, which threads on
 MAX_THREADS = 4  # even a large fit holds the interpreter's lock for part of its time
 
 
-def run(title: str, work: Callable[[Job], Outcome], jobs: Sequence[Job], n_jobs: int | None,
-        samples: int) -> list[Outcome | Exception]:  # fmt: skip
+def run(
+    title: str,
+    work: Callable[[Job], Outcome],
+    jobs: Sequence[Job],
+    n_jobs: int | None,
+    samples: int,
+) -> list[Outcome | Exception]:
     """``work(job)`` for each job, or the exception that ended it, such as its worker's death."""
     options = _options(n_jobs, samples)
     workers = effective_n_jobs(options["n_jobs"])
     share = max(thread_count() // max(min(workers, len(jobs)), 1), 1)
     outcomes: dict[int, Outcome | Exception] = {}
+    # Some backends, such as "multiprocessing", hand over their results only when all are in.
+    backend = get_active_backend(prefer=options.get("prefer"))[0]
+    return_as = "generator_unordered" if backend.supports_return_generator else "list"
 
     def attempt(numbers: Sequence[int]) -> None:
         calls = (delayed(_limited)(work, jobs[k], k, share) for k in numbers)
-        for k, outcome in Parallel(**options, return_as="generator_unordered")(calls):
+        for k, outcome in Parallel(**options, return_as=return_as)(calls):
             outcomes[k] = outcome
             report(len(outcomes) / len(jobs), f"{len(outcomes)} of {len(jobs)}")
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from io import StringIO
 
 import numpy as np
 
@@ -15,6 +13,7 @@ from qpsvm.errors import DeclinedError, NotCertifiedError, NotSeparableError, To
 from qpsvm.kernels import Linear, Polynomial
 from qpsvm.problems import Problem
 from qpsvm.qp import QP, Backend, Options, Result
+from qpsvm.runtime.streams import captured
 from qpsvm.runtime.validation import Array, dense, number
 from qpsvm.solving import Solution, solve
 from qpsvm.testing.catalogue import Case, cases
@@ -38,18 +37,18 @@ def check_backend(backend: str | Backend, *, tol: float = 1e-6) -> dict[str, str
     __tracebackhide__ = True
     backend = as_backend(backend)
     tol = number("tol", tol)
-    run = partial(solve, backend=_Watched(backend), tol=tol, time_limit=PATIENCE, refine=False)
-    outcomes, failures, printed = {}, [], StringIO()
-    with redirect_stdout(printed), redirect_stderr(printed):
-        for name, check in _checks(run, tol):
-            try:
-                outcomes[name] = check() or "passed"
-            except (DeclinedError, TooLargeError):
-                outcomes[name] = "declined"
-            except Exception as error:  # one run should show every fault
-                failures.append(f"{name}: {type(error).__name__}: {' '.join(str(error).split())}")
-    if printed.getvalue():
-        failures.append(f"silence: it printed {printed.getvalue()[:200]!r}")
+    watched = _Watched(backend)
+    run = partial(solve, backend=watched, tol=tol, time_limit=PATIENCE, refine=False)
+    outcomes, failures = {}, []
+    for name, check in _checks(run, tol):
+        try:
+            outcomes[name] = check() or "passed"
+        except (DeclinedError, TooLargeError):
+            outcomes[name] = "declined"
+        except Exception as error:  # one run should show every fault
+            failures.append(f"{name}: {type(error).__name__}: {' '.join(str(error).split())}")
+    if printed := "".join(watched.printed):
+        failures.append(f"silence: it printed {printed[:200]!r}")
     if not failures and "passed" not in outcomes.values():
         failures.append("it declined every problem")
     if failures:
@@ -140,9 +139,10 @@ def _runs_in_threads(run: Solve, problem: Problem) -> None:
 
 @dataclass(frozen=True)
 class _Watched:
-    """A backend that fails if the one inside writes to its QP."""
+    """A backend that fails if the one inside writes to its QP, and keeps what it prints."""
 
     backend: Backend
+    printed: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -154,7 +154,11 @@ class _Watched:
             return np.concatenate([dense(part).ravel() for part in parts])
 
         before = contents()
-        result = self.backend.solve(qp, options)
+        with captured() as output:
+            try:
+                result = self.backend.solve(qp, options)
+            finally:
+                self.printed.append(output.getvalue())
         _require(np.array_equal(before, contents()), "it modified the QP")
         return result
 
