@@ -114,7 +114,8 @@ for form in [Form(term, Profile.EXP2, -900.0 if term == 1 else -1.0) for term in
 ]:
     for points in X, sp.csr_matrix(X):
         values += tiled_gram(form, points, None).block(every, every).ravel().tolist()
-values += RBF(0.1)(wide, wide).ravel().tolist()
+for points in wide, sp.random(9, 100, 0.1, "csr", rng=rng):
+    values += RBF(0.1)(points, points).ravel().tolist()
 for bias in True, False:
     for points, kernel, backend in [(X, RBF(), "smo"), (X @ X.T, kernels.Precomputed(), "smo"),
                                     (sp.csr_matrix(X), None, "cd")]:
