@@ -7,6 +7,7 @@ from pathlib import Path
 from qpsvm import datasets
 from qpsvm.cli.options import Reading
 from qpsvm.errors import InputError
+from qpsvm.runtime.files import is_stream
 
 
 def read(path: Path, reading: Reading, like: datasets.Schema | None = None) -> datasets.Dataset:
@@ -24,5 +25,8 @@ def require_output(option: str, path: Path, *inputs: Path | None) -> None:
         raise InputError(f"{option} {path} is a folder; name a file")
     if not path.parent.is_dir():
         raise InputError(f"{option} {path}: there is no folder {path.parent}")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
+    if path.exists() and not os.access(path, os.W_OK):
         raise InputError(f"{option} {path} is not writable")
+    folder = os.path.dirname(os.path.realpath(path))  # the new file is drafted there
+    if not (is_stream(path) or os.access(folder, os.W_OK)):
+        raise InputError(f"{option} {path}: the folder {folder} is not writable")

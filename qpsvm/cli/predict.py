@@ -1,6 +1,7 @@
 """``qpsvm predict``: apply a saved model to a file."""
 
 import csv
+import io
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from qpsvm.datasets import Schema
 from qpsvm.datasets.dataset import listed
 from qpsvm.errors import InputError
 from qpsvm.model import Model
+from qpsvm.runtime.files import writing
 from qpsvm.runtime.validation import Array, Matrix
 
 FORMULA = re.compile(r"[=+\-@].")  # text that a spreadsheet would run
@@ -87,12 +89,14 @@ def _write(predicted: Array, path: Path | None) -> None:
     if path is None:
         typer.echo("\n".join(map(str, values)))
         return
-    with open(path, "w", encoding="utf-8", newline="") as file:
-        if path.suffix.lower() == ".csv":
-            cells = (f"'{v}" if isinstance(v, str) and FORMULA.match(v) else v for v in values)
-            csv.writer(file, lineterminator="\n").writerows([cell] for cell in cells)
-        else:
-            file.writelines(f"{value}\n" for value in values)
+    text = io.StringIO()
+    if path.suffix.lower() == ".csv":
+        cells = (f"'{v}" if isinstance(v, str) and FORMULA.match(v) else v for v in values)
+        csv.writer(text, lineterminator="\n").writerows([cell] for cell in cells)
+    else:
+        text.writelines(f"{value}\n" for value in values)
+    with writing(path) as file:
+        file.write(text.getvalue().encode("utf-8"))
 
 
 def _score(model: Model, y: Array, predicted: Array) -> str:

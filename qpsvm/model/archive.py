@@ -4,17 +4,15 @@ import io
 import json
 import math
 import os
-import secrets
-import shutil
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO, Any
+from contextlib import contextmanager
+from typing import Any
 
 from numpy.lib import format as npy
 
 from qpsvm.errors import InputError
+from qpsvm.runtime.files import replacing
 from qpsvm.runtime.validation import Array
 
 FORMAT, VERSION, HEADER = "qpsvm-model", 1, "model.json"
@@ -26,7 +24,7 @@ DAMAGE = (zipfile.BadZipFile, ValueError, TypeError, LookupError, AttributeError
 def write(path: str | os.PathLike[str], content: Any, arrays: dict[str, Array]) -> None:
     """Write the file whole or not at all. The same model always gives the same bytes."""
     header = json.dumps({"format": FORMAT, "version": VERSION, "model": content}, indent=1)
-    with _replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), header)
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
@@ -86,25 +84,3 @@ def _array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Array:
         raise ValueError(f"{info.filename} declares {declared:,} bytes but holds {held:,}")
     stream.seek(0)
     return npy.read_array(stream, allow_pickle=False)
-
-
-@contextmanager
-def _replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A new file that takes the place of `path` only once it is complete and on the disk."""
-    target = Path(os.path.realpath(path))  # write through a link, as `open` would
-    if target.exists() and not target.is_file():
-        raise InputError(f"cannot write {path}: it is not a regular file")
-    draft = target.with_name(f".qpsvm-{secrets.token_hex(8)}")
-    try:
-        with open(draft, "xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
