@@ -117,13 +117,29 @@ def test_names_standardisation_and_metadata_are_kept(path):
     assert (loaded.feature_names, loaded.metadata) == (("a", "b", "é"), metadata)
 
 
-@pytest.mark.parametrize("name", json.loads((FIXTURES / "v1.json").read_text("utf-8")))
-def test_version_1_files_still_load(name):
+SAVED = {
+    name: case
+    for listing in ("v1.json", "v2.json")
+    for name, case in json.loads((FIXTURES / listing).read_text("utf-8")).items()
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_files_of_every_version_still_load(name):
     """Never regenerate these files: they stand for models that users have saved."""
-    case = json.loads((FIXTURES / "v1.json").read_text("utf-8"))[name]
+    case = SAVED[name]
     model = Model.load(FIXTURES / name)
     assert_allclose(model.decision_function(case["X"]), case["decision"], rtol=0, atol=1e-10)
     assert model.predict(case["X"]).tolist() == pytest.approx(case["predict"], abs=1e-10)
+
+
+def test_fields_at_their_defaults_are_left_out(path):
+    """A new field must not show up here, or earlier releases would refuse every new file."""
+    solve(EpsilonSVR(X, Y, kernel=RBF())).model.save(path)
+    with zipfile.ZipFile(path) as archive:
+        header = json.loads(archive.read("model.json"))
+    assert header["version"] == 2
+    assert [*header["model"]] == ["kernel", "vectors", "coef", "b", "n_features"]
 
 
 def test_the_file_is_at_the_exact_path_repeatable_and_readable_by_numpy(path):
@@ -215,7 +231,10 @@ HUGE = npy(np.ones(1)).replace(b"(1,), }" + b" " * 12, b"(1000000000000,), }")
 
 
 @pytest.mark.parametrize(("change", "message"), [
-    (lambda h, m: h.update(version=2), "version 2.*newer qpsvm"),
+    (lambda h, m: h.update(version=3), "version 3.*newer qpsvm"),
+    (lambda h, m: h["model"].update(later={"new": 1}), "field 'later' of Model.*newer qpsvm"),
+    (lambda h, m: h["model"]["kernel"]["fields"].update(later=1), "'later' of RBF.*newer qpsvm"),
+    (lambda h, m: h["model"].update(b={"later": 1}), "'later'.*newer qpsvm"),
     (lambda h, m: h.update(format="other"), "not a qpsvm model"),
     (lambda h, m: h["model"]["kernel"].update(kernel="Function"), "does not know 'Function'"),
     (lambda h, m: h["model"]["kernel"]["fields"].update(gamma=-1), "corrupt: gamma must"),

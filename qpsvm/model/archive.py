@@ -15,10 +15,17 @@ from qpsvm.errors import InputError
 from qpsvm.runtime.files import replacing
 from qpsvm.runtime.validation import Array
 
-FORMAT, VERSION, HEADER = "qpsvm-model", 1, "model.json"
+FORMAT, HEADER = "qpsvm-model", "model.json"
+# Version 2 grows by new fields, so the number need not rise again; see `encoding`.
+VERSION = 2
+READABLE = (1, VERSION)
 # What zipfile, json, NumPy and the constructors raise on bytes that are not what they should be.
 DAMAGE = (zipfile.BadZipFile, ValueError, TypeError, LookupError, AttributeError, ArithmeticError,
           EOFError, OSError, RuntimeError)  # fmt: skip
+
+
+class UnknownName(Exception):
+    """The file names a field, a kernel or a kind of value that this release does not have."""
 
 
 def write(path: str | os.PathLike[str], content: Any, arrays: dict[str, Array]) -> None:
@@ -48,9 +55,11 @@ def read(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array]]:
             header = json.loads(archive.read(HEADER))
         if not isinstance(header, dict) or header.get("format") != FORMAT:
             raise InputError(f"{path} is not a qpsvm model file")
-        if (version := header.get("version")) != VERSION:
-            raise InputError(f"{path} has format version {version!r}, but this qpsvm reads only "
-                             f"version {VERSION}; a newer file needs a newer qpsvm")  # fmt: skip
+        if (version := header.get("version")) not in READABLE:
+            raise InputError(
+                f"{path} has format version {version!r}, but this qpsvm reads only versions up "
+                f"to {VERSION}; a newer file needs a newer qpsvm"
+            )
         with reporting_damage(path):
             members = [info for info in archive.infolist() if info.filename != HEADER]
             return header["model"], {info.filename: _array(archive, info) for info in members}
@@ -61,6 +70,11 @@ def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
     """Turn any failure to make sense of the file into one error that names it."""
     try:
         yield
+    except UnknownName as error:
+        raise InputError(
+            f"cannot load {path}: this qpsvm does not know {error}; "
+            "a newer file needs a newer qpsvm"
+        ) from None
     except DAMAGE as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is truncated or corrupt: {reason}") from error

@@ -1,4 +1,10 @@
-"""The fields of a model as JSON values and named arrays, and back."""
+"""The fields of a model as JSON values and named arrays, and back.
+
+The format grows without a new version. A field at its default is left out, and a reader refuses
+any name that it does not know. So a release reads every file that uses only what it has, and never
+predicts without a part of a model. This holds as long as no field changes its meaning or its
+default: whatever is new gets a new field, whose default does what was done before.
+"""
 
 import json
 from dataclasses import fields
@@ -9,6 +15,7 @@ import scipy.sparse as sp
 
 from qpsvm import kernels
 from qpsvm.errors import InputError
+from qpsvm.model.archive import UnknownName
 from qpsvm.runtime.validation import Array
 
 # The only classes that a file can name. These names and their fields are part of the format.
@@ -49,12 +56,15 @@ def encode(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
     def attributes(owner: Any, names: Any, prefix: str) -> dict[str, Any]:
         return {name: encoded(getattr(owner, name), prefix + name) for name in names}
 
-    content = attributes(model, [name for name in _names(model) if name != "metadata"], "")
-    return content | {"metadata": _plain(model.metadata)}, arrays
+    used = [f.name for f in fields(model) if getattr(model, f.name) is not f.default]
+    content = attributes(model, [name for name in used if name != "metadata"], "")
+    if model.metadata:
+        content["metadata"] = _plain(model.metadata)
+    return content, arrays
 
 
-def decode(content: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
-    """The arguments of `Model`, from what `encode` returned."""
+def decode(owner: type, content: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
+    """The arguments of the dataclass `owner`, from what `encode` returned."""
 
     def decoded(value: Any) -> Any:
         match value:
@@ -69,11 +79,14 @@ def decode(content: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
                 matrix.check_format()
                 return matrix
             case {"kernel": kind, "fields": given} if kind in KERNELS:
-                return getattr(kernels, kind)(**{name: decoded(given[name]) for name in given})
+                kernel = getattr(kernels, kind)
+                return kernel(**decode(kernel, given, arrays))
             case dict():
-                raise ValueError(f"this qpsvm does not know {value.get('kernel', [*value])!r}")
+                raise UnknownName(repr(value.get("kernel", [*value])))
         return value
 
+    if unknown := [name for name in content if name not in _names(owner)]:
+        raise UnknownName(f"the field {unknown[0]!r} of {owner.__name__}")
     return {
         name: value if name == "metadata" else decoded(value) for name, value in content.items()
     }

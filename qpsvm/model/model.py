@@ -93,7 +93,7 @@ class Model:
         """Read a file that `save` wrote. No code in it can run."""
         content, arrays = archive.read(path)
         with archive.reporting_damage(path):
-            model = cls(**encoding.decode(content, arrays))
+            model = cls(**encoding.decode(cls, content, arrays))
             model._check_fields()
         return model
 
