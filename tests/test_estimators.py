@@ -209,6 +209,20 @@ def test_pickles_and_model_files_predict_the_same(name, tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["SVC", "NuSVC"])
+@pytest.mark.parametrize("at_fit", [False, True])
+def test_a_saved_model_breaks_ties_as_the_estimator_does(name, at_fit, tmp_path):
+    rng = np.random.default_rng(0)
+    points, y, new = rng.normal(size=(90, 4)), np.arange(90) % 6, rng.normal(size=(300, 4))
+    ours, theirs = (estimator.fit(points, y) for estimator in both(name, break_ties=at_fit))
+    expected = {rule: theirs.set_params(break_ties=rule).predict(new) for rule in (False, True)}
+    assert (expected[False] != expected[True]).any()
+    for rule in (at_fit, not at_fit):
+        ours.set_params(break_ties=rule).model_.save(tmp_path / "model")
+        assert_array_equal(ours.predict(new), expected[rule])
+        assert_array_equal(Model.load(tmp_path / "model").predict(new), expected[rule])
+
+
 def test_kernel_objects():
     assert_array_equal(
         decisions(SVC(kernel=RBF(0.5)).fit(X, Y)), decisions(SVC(gamma=0.5).fit(X, Y))

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from qpsvm import formulations
 from qpsvm.errors import InputError
 from qpsvm.estimators.base import BaseSVM, weights
+from qpsvm.model import Model
 from qpsvm.model.pairs import ranks
 from qpsvm.multiclass import OneVsOne, Pair, one_vs_one
 from qpsvm.runtime.validation import Array, flag, option
@@ -58,8 +60,6 @@ class _Classifier(ClassifierMixin, BaseSVM):
         """The class with the most votes."""
         check_is_fitted(self)
         self._check_options()
-        if self.break_ties and len(self.classes_) > 2:
-            return self.classes_[self.decision_function(X).argmax(axis=1)]
         return self.model_.predict(self._points(X)).astype(self.classes_.dtype, copy=False)
 
     @available_if(lambda self: self._probability)
@@ -74,6 +74,17 @@ class _Classifier(ClassifierMixin, BaseSVM):
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
         return np.log(self.predict_proba(X))
+
+    @property
+    def model_(self) -> Model:
+        """The decision function, with the tie rule of `break_ties`, which may change after fit."""
+        if "model_" not in vars(self):
+            raise NotFittedError(f"this {type(self).__name__} has no model_ until it is fitted")
+        return replace(vars(self)["model_"], break_ties=flag("break_ties", self.break_ties))
+
+    @model_.setter
+    def model_(self, model: Model) -> None:
+        vars(self)["model_"] = model
 
     def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
         raise NotImplementedError

@@ -12,10 +12,10 @@ import scipy.sparse as sp
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel
 from qpsvm.model import archive, encoding
-from qpsvm.model.pairs import contests, votes
+from qpsvm.model.pairs import contests, winners
 from qpsvm.model.polynomial import WrittenPolynomial, multiplied_out
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Array, Matrix, dense
+from qpsvm.runtime.validation import Array, Matrix, dense, flag
 
 BATCH = 2**22  # the most numbers in a dense temporary: 32 MB
 
@@ -45,6 +45,9 @@ class Model:
         The kernel sees (X − mean) / scale. Without `mean`, sparse input stays sparse.
     metadata : dict
         Any JSON values. They are saved with the model and do not affect it.
+    break_ties : bool
+        Of the classes with the most votes, the one with the largest sum of decision values wins,
+        and not the first.
     """
 
     kernel: Kernel
@@ -60,6 +63,7 @@ class Model:
     mean: Array | None = None
     scale: Array | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    break_ties: bool = False
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row of X.
@@ -71,13 +75,12 @@ class Model:
         return values[0] if len(values) == 1 else np.concatenate(values)
 
     def predict(self, X: Any) -> Array:
-        """A label for each row of X, or for regression f(x). The first class wins a tie."""
+        """A label for each row of X, or for regression f(x)."""
         if self.classes is None:
             return self.decision_function(X)
         count = len(self.classes)
-        winners = [f >= 0 if count == 2 else votes(f, count).argmax(axis=1)
-                   for f in self._decisions(X)]  # fmt: skip
-        return self.classes[np.concatenate(winners).astype(np.intp)]
+        chosen = [winners(values, count, self.break_ties) for values in self._decisions(X)]
+        return self.classes[np.concatenate(chosen)]
 
     def polynomial(self) -> WrittenPolynomial:
         """The decision function of a linear or polynomial kernel, multiplied out."""
@@ -101,6 +104,7 @@ class Model:
         """The compiled kernels trust shapes, so those of a file must agree with each other."""
         if not (isinstance(self.kernel, Kernel) and isinstance(self.metadata, dict)):
             raise InputError("the model needs a Kernel as its kernel and a dict as its metadata")
+        flag("break_ties", self.break_ties)
         size, d = self.vectors.shape[0], self.n_features
         count = 2 if self.counts is None else len(self.counts)
         others, pairs = ((), ()) if count == 2 else ((count - 1,), (math.comb(count, 2),))

@@ -32,3 +32,10 @@ def ranks(values: Array, count: int) -> Array:
     totals = np.transpose([values.T[pairs[:c]].sum(axis=0) - values.T[pairs[c:]].sum(axis=0)
                            for c, pairs in enumerate(contests(count))])  # fmt: skip
     return votes(values, count) + totals / (3 * (np.abs(totals) + 1))
+
+
+def winners(values: Array, count: int, break_ties: bool = False) -> Array:
+    """The position of each row's class: the first with the most `votes`, or the best in `ranks`."""
+    if count == 2:
+        return (values.ravel() >= 0).astype(np.intp)
+    return (ranks if break_ties else votes)(values, count).argmax(axis=1)
