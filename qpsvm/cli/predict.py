@@ -16,6 +16,8 @@ from qpsvm.cli.options import Reading
 from qpsvm.datasets import Schema
 from qpsvm.datasets.dataset import listed
 from qpsvm.errors import InputError
+from qpsvm.kernels import Polynomial
+from qpsvm.kernels.features import expansion
 from qpsvm.model import Model
 from qpsvm.runtime.files import writing
 from qpsvm.runtime.validation import Array, Matrix
@@ -67,6 +69,8 @@ def _widened(model: Model, X: Matrix) -> tuple[Model, Matrix]:
     known = model.n_features or 0
     if X.shape[1] == known:
         return model, X
+    if model.w is not None and not model.sphere:  # no distance is taken, and they have no weight
+        return model, X[:, :known]
     indices, new = X.indices.copy(), X.indices >= known
     used, position = np.unique(indices[new], return_inverse=True)
     indices[new] = known + position  # no room is spent on the indices in between
@@ -80,6 +84,10 @@ def _widened(model: Model, X: Matrix) -> tuple[Model, Matrix]:
         return np.concatenate([values, np.full((len(used), *values.shape[1:]), fill)])
 
     w, mean, scale = padded(model.w, 0), padded(model.mean, 0), padded(model.scale, 1)
+    if model.w is not None and isinstance(model.kernel, Polynomial):
+        factors, _ = expansion(model.kernel, width)
+        w = np.zeros(len(factors))
+        w[(factors <= known).all(axis=1)] = model.w  # the old monomials keep their order
     model = replace(model, vectors=vectors, w=w, mean=mean, scale=scale, n_features=width)
     return model, sp.csr_matrix((X.data, indices, X.indptr), (X.shape[0], width))
 

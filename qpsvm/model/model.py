@@ -10,10 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.errors import InputError
-from qpsvm.kernels import Kernel
+from qpsvm.kernels import Kernel, Linear
 from qpsvm.model import archive, encoding
 from qpsvm.model.pairs import contests, winners
 from qpsvm.model.polynomial import WrittenPolynomial, multiplied_out
+from qpsvm.model.weights import count_features, explicit_features
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Array, Matrix, dense, flag
 
@@ -29,7 +30,9 @@ class Model:
     Attributes
     ----------
     w : ndarray or None
-        For the linear kernel f(x) = ⟨w, x⟩ + b, and no vectors are kept.
+        If given, f(x) = ⟨w, Φ(x)⟩ + b and no vectors are kept. For the linear kernel Φ(x) = x. A
+        polynomial kernel, whose sum over vectors cancels on unscaled data, may have weights on the
+        features of `PolynomialMap`.
     classes : ndarray or None
         The labels for f < 0 and f ≥ 0, or of all classes; None for regression.
     n_features : int or None
@@ -108,9 +111,16 @@ class Model:
         size, d = self.vectors.shape[0], self.n_features
         count = 2 if self.counts is None else len(self.counts)
         others, pairs = ((), ()) if count == 2 else ((count - 1,), (math.comb(count, 2),))
-        shapes = {"vectors": (size, d)[: self.vectors.ndim], "coef": (size, *others), "b": pairs,
-                  "w": (d, *pairs), "classes": (count,), "feature_names": (d,), "mean": (d,),
-                  "scale": (d,)}  # fmt: skip
+        shapes = {
+            "vectors": (size, d)[: self.vectors.ndim],
+            "coef": (size, *others),
+            "b": pairs,
+            "w": (self._n_weights, *pairs),
+            "classes": (count,),
+            "feature_names": (d,),
+            "mean": (d,),
+            "scale": (d,),
+        }
         for name, shape in shapes.items():
             value = getattr(self, name)
             if (value is not None or name in ("coef", "b")) and np.shape(value) != shape:
@@ -118,22 +128,41 @@ class Model:
         if self.counts is not None and (self.counts.sum() != size or self.counts.min() < 0):
             raise InputError(f"the model's counts do not add up to its {size} vectors")
 
+    @property
+    def _n_weights(self) -> int:
+        return 0 if self.w is None else count_features(self.kernel, self.n_features or 0)
+
     def _decisions(self, X: Any) -> Iterator[Array]:
         """The decision values, a batch of rows at a time."""
         X = self._checked(X)
-        fills_in = sp.issparse(X) and self.mean is not None and self.w is None
-        step = max(1, BATCH // max(np.size(self.b), X.shape[1] if fills_in else 1))
+        step = max(1, BATCH // self._numbers_per_row(X))
         for start in range(0, X.shape[0], step):
             with serial_blas():
                 values = self._decide(X if step >= X.shape[0] else X[start : start + step])
             yield values
 
+    def _numbers_per_row(self, X: Matrix) -> int:
+        """The width of the widest dense temporary of `_decide`."""
+        widths = [np.size(self.b)]
+        if self.w is not None and not isinstance(self.kernel, Linear):
+            widths += [X.shape[1], len(self.w)]
+        if sp.issparse(X) and self.mean is not None and not self._affine:
+            widths += [X.shape[1]]
+        return max(widths)
+
+    @property
+    def _affine(self) -> bool:
+        return self.w is not None and isinstance(self.kernel, Linear) and not self.sphere
+
     def _decide(self, X: Matrix) -> Array:
-        if self.w is not None and self.mean is not None and sp.issparse(X) and not self.sphere:
+        if self._affine and self.mean is not None and sp.issparse(X):
             # Centring would fill X in, and a linear function lets the bias take the mean instead.
             return self._scaled(X) @ self.w + (self.b - self._scaled(self.mean) @ self.w)
         X = self._scaled(X if self.mean is None else dense(X) - self.mean)
-        values = self._expansion(X) if self.w is None else X @ self.w
+        if self.w is None:
+            values = self._expansion(X)
+        else:
+            values = explicit_features(self.kernel, X) @ self.w
         values += self.b
         return 2 * values - self.kernel.gram(X).diagonal if self.sphere else values
 

@@ -1,20 +1,25 @@
 """A linear or polynomial model, multiplied out."""
 
+import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qpsvm.errors import InputError
-from qpsvm.kernels import Polynomial
+from qpsvm.kernels import Linear, Polynomial
 from qpsvm.kernels.features import expansion, monomials
-from qpsvm.runtime.validation import EPS, dense
+from qpsvm.runtime.validation import EPS, Array, Matrix, dense
 
 if TYPE_CHECKING:
     from qpsvm.model.model import Model
 
 SUBSCRIPTS, SUPERSCRIPTS = (str.maketrans("0123456789", to) for to in ("₀₁₂₃₄₅₆₇₈₉", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+CANCELLED = 64 * EPS  # a sum below this share of the size of its parts is only their rounding
+
+Terms = dict[tuple[int, ...], float]
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class WrittenPolynomial:
     (0, 0, 1) is x₁²x₂ and () is the constant.
     """
 
-    terms: dict[tuple[int, ...], float]
+    terms: Terms
     names: tuple[str, ...]
 
     def __repr__(self) -> str:
@@ -44,16 +49,23 @@ def multiplied_out(model: "Model") -> WrittenPolynomial:
     kernel, d = model.kernel, model.n_features or 0
     if model.counts is not None or model.sphere:
         raise InputError("a multiclass or SVDD model cannot be written as one polynomial")
-    if model.w is not None:
+    if isinstance(kernel, Linear) and model.w is not None:
         w = np.where(np.abs(model.w) > EPS * np.abs(model.w).max(), model.w, 0.0)
-        kernel, vectors, coef = Polynomial(1, coef0=0.0), w[None], np.ones(1)
-    elif isinstance(kernel, Polynomial):
-        vectors, coef = model.vectors, model.coef
-    else:
+        terms = _from_vectors(model, Polynomial(1, coef0=0.0), w[None], np.ones(1))
+    elif not isinstance(kernel, Polynomial):
         raise InputError(f"only Linear() and Polynomial() give a polynomial, not {kernel}")
+    elif model.w is None:
+        terms = _from_vectors(model, kernel, model.vectors, model.coef)
+    else:
+        terms = _from_weights(model, kernel, model.w)
+    names = ["x"] if d == 1 else [f"x{j + 1}".translate(SUBSCRIPTS) for j in range(d)]
+    ordered = sorted(terms, key=lambda monomial: (-len(monomial), monomial))
+    return WrittenPolynomial({m: terms[m] for m in ordered}, model.feature_names or tuple(names))
 
+
+def _from_vectors(model: "Model", kernel: Polynomial, vectors: Matrix, coef: Array) -> Terms:
     # Each vector adds coef·(a₀ + ⟨a, x⟩)^q, where a₀ and a take in γ and any standardisation.
-    factors, multinomials = expansion(Polynomial(kernel.degree), d)
+    factors, multinomials = expansion(Polynomial(kernel.degree), model.n_features or 0)
     values, sizes, step = np.zeros(len(factors)), np.zeros(len(factors)), 2**22 // len(factors)
     for start in range(0, len(coef), step):
         a = float(kernel.gamma) * dense(vectors[start : start + step])
@@ -64,8 +76,29 @@ def multiplied_out(model: "Model") -> WrittenPolynomial:
         sizes += np.abs(coef[start : start + step]) @ np.abs(parts)
     values[0] += model.b
 
-    kept = np.flatnonzero(np.abs(values) > 64 * EPS * sizes)  # the rest cancel, to rounding
-    terms = {tuple(j - 1 for j in factors[m].tolist() if j): float(values[m]) for m in kept}
-    names = ["x"] if d == 1 else [f"x{j + 1}".translate(SUBSCRIPTS) for j in range(d)]
-    return WrittenPolynomial(dict(sorted(terms.items(), key=lambda term: -len(term[0]))),
-                             model.feature_names or tuple(names))  # fmt: skip
+    kept = np.flatnonzero(np.abs(values) > CANCELLED * sizes)
+    return {tuple(j - 1 for j in factors[m].tolist() if j): float(values[m]) for m in kept}
+
+
+def _from_weights(model: "Model", kernel: Polynomial, w: Array) -> Terms:
+    d = model.n_features or 0
+    mean = np.zeros(d) if model.mean is None else model.mean
+    scale = np.ones(d) if model.scale is None else model.scale
+    factors, multinomials = expansion(kernel, d)
+    parts: dict[tuple[int, ...], list[float]] = defaultdict(list, {(): [model.b]})
+    for monomial, value in zip(factors.tolist(), w * np.sqrt(multinomials), strict=True):
+        powers = Counter(j - 1 for j in monomial if j)
+        binomials = [_binomial(j, k, mean[j], scale[j]).items() for j, k in powers.items()]
+        for chosen in product(*binomials):
+            columns = tuple(j for power, _ in chosen for j in power)
+            parts[columns].append(value * math.prod(factor for _, factor in chosen))
+    sums = {monomial: math.fsum(values) for monomial, values in parts.items()}
+    return {
+        m: total for m, total in sums.items() if abs(total) > CANCELLED * sum(map(abs, parts[m]))
+    }
+
+
+def _binomial(j: int, k: int, mean: float, scale: float) -> Terms:
+    """((xⱼ − mean) / scale)ᵏ, by the binomial theorem."""
+    exponents = range(k + 1) if mean else [k]
+    return {(j,) * i: math.comb(k, i) * (-mean / scale) ** (k - i) / scale**i for i in exponents}
