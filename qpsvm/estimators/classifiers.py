@@ -2,22 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from qpsvm import formulations
 from qpsvm.errors import InputError
 from qpsvm.estimators.base import BaseSVM, weights
+from qpsvm.estimators.calibration import Declare, calibrate
 from qpsvm.model import Model
 from qpsvm.model.pairs import ranks
+from qpsvm.model.probability import Sigmoids
 from qpsvm.multiclass import OneVsOne, Pair, one_vs_one
 from qpsvm.runtime.validation import Array, flag, option
+from qpsvm.solving import Solution
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -31,13 +35,14 @@ class _Classifier(ClassifierMixin, BaseSVM):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify each pair of classes. A sample weight of 2 is a repeated row."""
         kernel, sample_weight = self._kernel(), weights(sample_weight)
-        calibrate = self._probability
+        probability = self._probability
         self._check_options()
         X, y = self._validated(X, y)
         check_classification_targets(y)
         pairs = one_vs_one(self._formulation, X, y, kernel=kernel, sample_weight=sample_weight,
                            class_weight=self._class_weight(y), solver=self._solve)  # fmt: skip
         pairs = replace(pairs, solutions=[self._rescaled(pair) for pair in pairs.solutions])
+        self._sigmoids = self._calibrate(pairs, sample_weight) if probability else None
         support, reports = pairs.support, [pair.kkt for pair in pairs.solutions]
         self._adopt(pairs.model, reports, pairs.X, support, pairs.coef[support])
         self.classes_ = pairs.classes.astype(np.asarray(y).dtype)
@@ -45,7 +50,6 @@ class _Classifier(ClassifierMixin, BaseSVM):
         counts = np.bincount(pairs.codes[support], minlength=len(self.classes_))
         self.n_support_ = counts.astype(np.int32)
         self.n_iter_ = np.array([pair.iterations for pair in pairs.solutions], np.int32)
-        self._calibrated = self._calibrate(X, y, sample_weight, pairs) if calibrate else None
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -65,15 +69,16 @@ class _Classifier(ClassifierMixin, BaseSVM):
     @available_if(lambda self: self._probability)
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, from sigmoids fitted to cross-validated decisions."""
-        X = self._points(X)
-        if self._calibrated is None:
-            raise InputError("predict_proba needs a fit with probability=True")
-        return self._calibrated.predict_proba(X)
+        return np.exp(self.predict_log_proba(X))
 
     @available_if(lambda self: self._probability)
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))
+        """The logarithm of `predict_proba`, finite even where that rounds to 0."""
+        X = self._points(X)
+        if (sigmoids := getattr(self, "_sigmoids", None)) is None:
+            raise InputError("predict_proba needs a fit with probability=True")
+        count, batches = len(self.classes_), self.model_.decision_batches(X)
+        return np.concatenate([sigmoids.log_probabilities(values, count) for values in batches])
 
     @property
     def model_(self) -> Model:
@@ -88,6 +93,10 @@ class _Classifier(ClassifierMixin, BaseSVM):
 
     def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
         raise NotImplementedError
+
+    def _for_folds(self, X: Any, y: Array, **settings: Any) -> Declare:
+        """What declares the problem of these rows on a part of them, with margins at f = ±1."""
+        return self._formulation
 
     def _rescaled(self, pair: Pair) -> Pair:
         return pair
@@ -110,17 +119,14 @@ class _Classifier(ClassifierMixin, BaseSVM):
                 return {label: self.class_weight[label] for label in labels}
         return self.class_weight
 
-    def _calibrate(self, X: Any, y: Array, sample_weight: Any, pairs: OneVsOne) -> Any:
-        from sklearn.calibration import CalibratedClassifierCV
-        from sklearn.model_selection import StratifiedKFold
+    def _calibrate(self, pairs: OneVsOne, sample_weight: Array | None) -> Sigmoids:
+        def solved(fold: formulations.Formulation) -> Solution:
+            solution = self._solve(fold)
+            if not solution.kkt.ok:
+                self._warn_cut_short("a fold for the probabilities could be certified")
+            return solution
 
-        smallest = np.bincount(pairs.codes[pairs.codes >= 0]).min()
-        if smallest < 2 or len(self.classes_) < len(np.unique(y)):
-            raise InputError("probability=True needs two samples with weight in every class")
-        seed = check_random_state(self.random_state)
-        folds = StratifiedKFold(min(5, smallest), shuffle=True, random_state=seed)
-        plain = clone(self).set_params(probability=False, decision_function_shape="ovr")
-        return CalibratedClassifierCV(plain, cv=folds, ensemble=False).fit(X, y, sample_weight)
+        return calibrate(pairs, sample_weight, self._for_folds, solved, self.random_state)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -163,17 +169,25 @@ class NuSVC(_Classifier):
 
     def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
         factors = settings.pop("class_weight", {})
-        problem = formulations.NuSVC(X, y, nu=self.nu, **settings)
         if set(factors.values()) <= {1}:
-            return problem
-        # A class weight multiplies C, and the C that ν stands for is 1/(nρ). Counted as repeats
-        # instead, uneven class weights would make almost every ν infeasible.
-        plain = self._solve(problem)
+            return formulations.NuSVC(X, y, nu=self.nu, **settings)
+        # A class weight multiplies the C that ν stands for. Counted as repeats instead, uneven
+        # class weights would make almost every ν infeasible.
+        C = self._equivalent_c(X, y, **settings)
+        return formulations.SoftMargin(X, y, C=C, class_weight=factors, **settings)
+
+    def _for_folds(self, X: Any, y: Array, **settings: Any) -> Declare:
+        # On a part of the rows the same ν may be infeasible, or give w = 0. No C is.
+        del settings["class_weight"]
+        return partial(formulations.SoftMargin, C=self._equivalent_c(X, y, **settings))
+
+    def _equivalent_c(self, X: Any, y: Array, **settings: Any) -> float:
+        """C = 1/(nρ), at which `SoftMargin` has the ν problem's decision function over ρ."""
+        plain = self._solve(formulations.NuSVC(X, y, nu=self.nu, **settings))
         if not plain.kkt.ok:
             self._warn_cut_short("the C that nu stands for could be certified")
         rho = max(plain.variables["ρ"], plain.point.squared_norm / self.nu)  # ρ, unless cut short
-        n = np.sum(settings.get("sample_weight", len(y)))
-        return formulations.SoftMargin(X, y, C=1 / (n * rho), class_weight=factors, **settings)
+        return 1 / (np.sum(settings.get("sample_weight", len(y))) * rho)
 
     def _rescaled(self, pair: Pair) -> Pair:
         """LIBSVM divides by ρ, which puts the margins at f = ±1."""

@@ -74,15 +74,24 @@ class Model:
         With more than two classes there is a column for each of the pairs (0, 1), (0, 2), …,
         (1, 2), …, which is positive where the second class wins.
         """
-        values = list(self._decisions(X))
+        values = list(self.decision_batches(X))
         return values[0] if len(values) == 1 else np.concatenate(values)
+
+    def decision_batches(self, X: Any) -> Iterator[Array]:
+        """The decision values, a batch of rows at a time."""
+        X = self._checked(X)
+        step = max(1, BATCH // self._numbers_per_row(X))
+        for start in range(0, X.shape[0], step):
+            with serial_blas():
+                values = self._decide(X if step >= X.shape[0] else X[start : start + step])
+            yield values
 
     def predict(self, X: Any) -> Array:
         """A label for each row of X, or for regression f(x)."""
         if self.classes is None:
             return self.decision_function(X)
         count = len(self.classes)
-        chosen = [winners(values, count, self.break_ties) for values in self._decisions(X)]
+        chosen = [winners(values, count, self.break_ties) for values in self.decision_batches(X)]
         return self.classes[np.concatenate(chosen)]
 
     def polynomial(self) -> WrittenPolynomial:
@@ -131,15 +140,6 @@ class Model:
     @property
     def _n_weights(self) -> int:
         return 0 if self.w is None else count_features(self.kernel, self.n_features or 0)
-
-    def _decisions(self, X: Any) -> Iterator[Array]:
-        """The decision values, a batch of rows at a time."""
-        X = self._checked(X)
-        step = max(1, BATCH // self._numbers_per_row(X))
-        for start in range(0, X.shape[0], step):
-            with serial_blas():
-                values = self._decide(X if step >= X.shape[0] else X[start : start + step])
-            yield values
 
     def _numbers_per_row(self, X: Matrix) -> int:
         """The width of the widest dense temporary of `_decide`."""
