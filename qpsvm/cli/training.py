@@ -1,5 +1,6 @@
 """From a data set to the X and y of a problem: the classes, the sample and the scaling."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,6 +31,11 @@ class Training:
     mean: Array | None = None
     scale: Array | None = None
     columns: Array | None = None  # those of the file that X has, if not all
+    unscaled: Matrix = None  # with --standardize, X as it was before
+
+    def standardised_by(self, rows: Array) -> Matrix:
+        """All of X, standardised in the same way, but with the moments of `rows` alone."""
+        return _standardise(self.unscaled, rows, centre=self.mean is not None)[0]
 
 
 def prepare(data: Dataset, settings: Settings, say: Callable[[str], None]) -> Training:
@@ -120,7 +126,8 @@ def _narrowed(training: Training) -> Training:
     if not (X.nnz and (unused := training.X.shape[1] - len(used))):
         return training
     note = f"left out {counted(unused, 'feature')} that no row uses"
-    return replace(training, X=X, columns=used, notes=(*training.notes, note))
+    unscaled = None if training.unscaled is None else _used_columns(training.unscaled)[1]
+    return replace(training, X=X, unscaled=unscaled, columns=used, notes=(*training.notes, note))
 
 
 def _used_columns(X: Matrix) -> tuple[Array, Matrix]:
@@ -130,20 +137,28 @@ def _used_columns(X: Matrix) -> tuple[Array, Matrix]:
 
 
 def _standardised(training: Training) -> Training:
-    X = training.X
-    if not sp.issparse(X) or X.shape[0] * X.shape[1] <= MAX_CENTRED_ENTRIES:
+    unscaled = training.X
+    centre = not sp.issparse(unscaled) or math.prod(unscaled.shape) <= MAX_CENTRED_ENTRIES
+    X, mean, scale = _standardise(unscaled, slice(None), centre)
+    note = "standardised" if centre else "scaled to variance 1, but not centred, to stay sparse"
+    notes = (*training.notes, note)
+    return replace(training, X=X, unscaled=unscaled, mean=mean, scale=scale, notes=notes)
+
+
+def _standardise(
+    X: Matrix, rows: Array | slice, centre: bool
+) -> tuple[Matrix, Array | None, Array]:
+    """(X − mean) / scale, and those two moments of X[rows]. Without `centre`, X stays sparse."""
+    if centre:
         X = dense(X)
-        mean, scale = _moments(X)
-        notes = (*training.notes, "standardised")
-        return replace(training, X=(X - mean) / scale, mean=mean, scale=scale, notes=notes)
+        mean, scale = _moments(X[rows])
+        return (X - mean) / scale, mean, scale
     # Only the columns in use, since the moments take several vectors of that length.
     used, narrow = _used_columns(X)
     scale = np.ones(X.shape[1])
     if len(used):
-        scale[used] = _moments(narrow)[1]
-    X = sp.csr_matrix((X.data / scale[X.indices], X.indices, X.indptr), X.shape)
-    notes = (*training.notes, "scaled to variance 1, but not centred, to stay sparse")
-    return replace(training, X=X, scale=scale, notes=notes)
+        scale[used] = _moments(narrow[rows])[1]
+    return sp.csr_matrix((X.data / scale[X.indices], X.indices, X.indptr), X.shape), None, scale
 
 
 def _moments(X: Matrix) -> tuple[Array, Array]:

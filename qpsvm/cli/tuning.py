@@ -1,16 +1,21 @@
 """``fit --tune``: a grid that suits the data, searched by cross-validation."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from qpsvm.cli.options import Kind, Settings
 from qpsvm.cli.training import Training
-from qpsvm.errors import InputError
+from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels import RBF, Laplacian
+
+if TYPE_CHECKING:
+    from qpsvm.selection import Search
 
 FOLDS = 5
 C_STEPS = 4.0 ** np.arange(-2, 5)  # 1/16 to 256
@@ -26,8 +31,11 @@ def tuned(
 
     kernel = make.keywords["kernel"]
     grid, folds = _grid(kernel, training, settings), _folds(training.y, settings.formulation)
-    found = search(make.func, training.X, training.y, grid, cv=folds, refit=False, tol=tol,
-                   **make.keywords)  # fmt: skip
+    run = partial(search, make.func, y=training.y, grid=grid, refit=False, tol=tol, **make.keywords)
+    if settings.standardize:
+        found = _standardising_each_fold(run, training, folds)
+    else:
+        found = run(training.X, cv=folds)
     best = found.best_params
     at_edge = {name: best[name] in (values[0], values[-1]) for name, values in grid.items()}
     chosen = ", ".join(f"{k}={best[k]:.6g}" + " (the grid's edge)" * at_edge[k] for k in best)
@@ -37,6 +45,32 @@ def tuned(
     if "gamma" in best:
         kernel = replace(kernel, gamma=best.pop("gamma"))
     return partial(make, kernel=kernel, **best), account
+
+
+def _standardising_each_fold(
+    run: Callable[..., "Search"], training: Training, folds: Any
+) -> "Search":
+    """A search for each fold, on X standardised without its held-out rows, joined into one."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r".* fits failed")  # each search calls its fold number 0
+        searches = [
+            run(training.standardised_by(train), cv=[(train, test)])
+            for train, test in folds.split(training.X, training.y)
+        ]
+    found = replace(
+        searches[0],
+        scores=np.concatenate([each.scores for each in searches], axis=-1),
+        gaps=np.concatenate([each.gaps for each in searches], axis=-1),
+        failures=[replace(f, fold=k) for k, each in enumerate(searches) for f in each.failures],
+    )
+    if found.failures:
+        first = found.failures[0]
+        summary = f"{len(found.failures)} of {found.scores.size} fits failed. At {first}"
+        if np.isnan(found.mean).all():
+            kind = NotCertifiedError if first.error is NotCertifiedError else InputError
+            raise kind(f"no setting could be scored on every fold: {summary}")
+        warnings.warn(summary, stacklevel=2)
+    return found
 
 
 def _grid(kernel: Any, training: Training, settings: Settings) -> dict[str, list[float]]:
