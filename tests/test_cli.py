@@ -224,6 +224,13 @@ def test_labels_stay_text_in_a_csv(run):
     assert Path("out.csv").read_text("utf-8") == '\'=1+1\n"[b]é, 2"\n'
 
 
+def test_a_negative_label_is_no_formula(run):
+    Path("signs.csv").write_text("x,y\n0,-1\n2,0\n4,1\n")
+    run("fit signs.csv --positive=-1 -C 100 --save m")
+    run("predict m signs.csv -o out.csv")
+    assert Path("out.csv").read_text("utf-8") == "-1\nnot -1\nnot -1\n"
+
+
 def test_predict_takes_a_model_saved_from_python(run):
     model = solve(SoftMargin(TABLE[[*"dc"]][:100], Y[:100])).model
     model.save("m")

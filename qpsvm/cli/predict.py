@@ -22,7 +22,8 @@ from qpsvm.model import Model
 from qpsvm.runtime.files import writing
 from qpsvm.runtime.validation import Array, Matrix
 
-FORMULA = re.compile(r"[=+\-@].")  # text that a spreadsheet would run
+# Text that a spreadsheet would run. A label such as -1 it only reads as a number.
+FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)[=+\-@].")
 
 
 def predict(
