@@ -14,6 +14,7 @@ from qpsvm.formulations import Formulation
 from qpsvm.model.pairs import class_pairs
 from qpsvm.model.probability import Sigmoids
 from qpsvm.multiclass import OneVsOne
+from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Array
 from qpsvm.solving import Solution
 
@@ -62,7 +63,8 @@ def calibrate(
             values[test] = model.decision_function(kernel.subset(pairs.X, rows[test], rows[train]))
         return platt(values, positive, weight[rows])
 
-    fitted = np.array([sigmoid(*pair) for pair in class_pairs(len(pairs.classes))])
+    with serial_blas():  # BLAS threads only slow these many small problems down
+        fitted = np.array([sigmoid(*pair) for pair in class_pairs(len(pairs.classes))])
     return Sigmoids(slope=fitted[:, 0], intercept=fitted[:, 1])
 
 
