@@ -31,7 +31,9 @@ def tuned(
 
     kernel = make.keywords["kernel"]
     grid, folds = _grid(kernel, training, settings), _folds(training.y, settings.formulation)
-    run = partial(search, make.func, y=training.y, grid=grid, refit=False, tol=tol, **make.keywords)
+    run: Callable[..., Search] = partial(
+        search, make.func, y=training.y, grid=grid, refit=False, tol=tol, **make.keywords
+    )
     if settings.standardize:
         found = _standardising_each_fold(run, training, folds)
     else:

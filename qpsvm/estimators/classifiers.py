@@ -83,13 +83,13 @@ class _Classifier(ClassifierMixin, BaseSVM):
     @property
     def model_(self) -> Model:
         """The decision function, with the tie rule of `break_ties`, which may change after fit."""
-        if "model_" not in vars(self):
+        if "model_" not in self.__dict__:
             raise NotFittedError(f"this {type(self).__name__} has no model_ until it is fitted")
-        return replace(vars(self)["model_"], break_ties=flag("break_ties", self.break_ties))
+        return replace(self.__dict__["model_"], break_ties=flag("break_ties", self.break_ties))
 
     @model_.setter
     def model_(self, model: Model) -> None:
-        vars(self)["model_"] = model
+        self.__dict__["model_"] = model
 
     def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
         raise NotImplementedError
