@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
+from qpsvm.runtime.ownership import snapshot
+
 
 @dataclass(frozen=True)
 class Penalty:
@@ -19,10 +21,16 @@ class Penalty:
     upper: Any = inf
     ridge: Any = 0
 
+    def __post_init__(self) -> None:
+        for name in ("lower", "upper", "ridge"):
+            object.__setattr__(self, name, snapshot(getattr(self, name)))
+
 
 @dataclass(frozen=True)
 class Rows:
     """One row for each sample, with the shortfall ξ = target − sign·⟨w, Φ(x)⟩ − Σ free[u]·u.
+
+    Arrays are copied, here and in the `Penalty`.
 
     Parameters
     ----------
@@ -40,3 +48,11 @@ class Rows:
     penalty: Penalty = Penalty()
     free: Mapping[str, Any] = field(default_factory=dict)
     index: Any = None
+
+    def __post_init__(self) -> None:
+        given = self.sign
+        for name in ("sign", "target", "index"):
+            object.__setattr__(self, name, snapshot(getattr(self, name)))
+        # A coefficient that is the sign itself stays so, and prints under the same name.
+        free = {name: self.sign if v is given else snapshot(v) for name, v in self.free.items()}
+        object.__setattr__(self, "free", free)
