@@ -1,13 +1,14 @@
 """Numbers with names, so that what is printed and what is solved are the same expression."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from qpsvm.errors import InputError
+from qpsvm.runtime.ownership import snapshot
 from qpsvm.runtime.rational import fractions
 
 Monomial = tuple[tuple[str, int], ...]
@@ -17,13 +18,14 @@ class Symbol:
     """A named number or per-row array, such as ``Symbol("C", 10.0)`` or ``Symbol("yᵢ", y)``.
 
     Sums, products and quotients of symbols and numbers are symbols: polynomials in the names.
+    An array is copied.
     """
 
     __array_ufunc__ = None  # makes NumPy leave `array * symbol` to __rmul__
 
     def __init__(self, name: str, value: Any = None) -> None:
         self.terms: dict[Monomial, Any] = {((name, 1),): 1}
-        self.values: dict[str, Any] = {name: value}
+        self.values: dict[str, Any] = {name: snapshot(value)}
 
     @classmethod
     def of(cls, value: Any, name: str = "") -> "Symbol":
@@ -54,6 +56,14 @@ class Symbol:
                 term = term * value**power if power > 0 else term / value**-power
             total = total + term
         return total
+
+    def renamed(self, names: Mapping[str, str]) -> "Symbol":
+        """The same expression, with the name that `names` gives for each of its own."""
+        terms = {
+            tuple((names[name], power) for name, power in monomial): coefficient
+            for monomial, coefficient in self.terms.items()
+        }
+        return Symbol._from(terms, {names[name]: value for name, value in self.values.items()})
 
     def _shared(self, other: "Symbol") -> dict[str, Any]:
         for name in self.values.keys() & other.values.keys():
@@ -106,15 +116,15 @@ class Symbol:
         """The text, in brackets if it is a sum."""
         return f"({self})" if len(self.terms) > 1 or str(self).startswith("−") else str(self)
 
-    def text(self, summed: bool = False) -> str:
-        """The expression as text; if `summed`, each term with an index i is summed over it."""
+    def text(self, sigma: str = "") -> str:
+        """The expression as text; a `sigma` such as Σᵢ goes before the factors with an i."""
         text = ""
         for monomial, coefficient in self.terms.items():
-            indexed = [factor for factor in monomial if summed and "ᵢ" in factor[0]]
+            indexed = [factor for factor in monomial if sigma and "ᵢ" in factor[0]]
             plain = [factor for factor in monomial if factor not in indexed]
             term = _product(abs(coefficient), plain)
             if indexed:
-                term = ("" if term == "1" else f"{term} ") + f"Σᵢ {_product(1, indexed)}"
+                term = ("" if term == "1" else f"{term} ") + f"{sigma} {_product(1, indexed)}"
             text += f" − {term}" if coefficient < 0 else f" + {term}"
         return {" + ": "", " − ": "−"}[text[:3]] + text[3:] if text else "0"
 

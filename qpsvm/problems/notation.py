@@ -1,13 +1,15 @@
 """Write a declaration as a textbook would, in plain text or LaTeX."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
 from qpsvm.declaration import Declaration, Symbol
 from qpsvm.kernels import Linear
+from qpsvm.problems.names import Names
 
 Line = tuple[str, str]
 
@@ -26,6 +28,11 @@ class _Block:
     free: list[Symbol]
     output: Symbol  # the row's side of the constraint: sign·f(x)
     goal: Symbol  # and what it must reach
+    samples: str  # the name of the set that i runs over; empty for all samples
+    dummy: Symbol  # the variable that a loss is maximised over
+
+    def each(self, text: str) -> str:
+        return f"{text} for i ∈ {self.samples}" if self.samples else text
 
     @property
     def one_sided(self) -> bool:
@@ -37,7 +44,7 @@ class _Block:
 
     @property
     def loss(self) -> Symbol:
-        xi, alpha = self.xi, Symbol("a")
+        xi, alpha = self.xi, self.dummy
         if self.hard:
             return Symbol.of(0)
         if self.ridge is None and self.upper is not None and self.one_sided:
@@ -75,66 +82,117 @@ class _Block:
                     yield f"{self.xi} {relation} {smooth} ⇒ {self.alpha} = {bound}"
 
 
-def _blocks(d: Declaration) -> Iterator[_Block]:
-    for number, rows in enumerate(d.blocks):
-        sign, target, lower, upper, ridge, *free = d.symbols(rows)
+def _blocks(d: Declaration, names: Names) -> Iterator[_Block]:
+    start = 0
+    for number, (rows, index) in enumerate(zip(d.blocks, d.indices, strict=True)):
+        sign, target, lower, upper, ridge, *free = (names.of(s, index) for s in d.symbols(rows))
+        own, start = slice(start, start + len(index)), start + len(index)
         goal = target
         for k, (name, coefficient) in enumerate(zip(d.names, free, strict=True)):
-            if not _in_f(d, k):
-                goal = goal - coefficient * Symbol(name)
+            # sign·f(x) holds offset·sign of this variable. Any rest goes to the other side.
+            if not np.array_equal(d.E[own, k], d.offset[k] * d.sign[own]):
+                goal = goal - (coefficient - d.offset[k] * sign) * Symbol(name)
         bounds = [None if np.isinf(b.evaluate(np.float64)).all() else b for b in (lower, upper)]
         alpha, xi = (Symbol(f"{letter}ᵢ{'*' * number}") for letter in "αξ")
-        yield _Block(alpha, xi, sign, target, bounds[0], bounds[1], ridge if ridge.terms else None,
-                     free, sign * Symbol("f(xᵢ)"), goal)  # fmt: skip
+        yield _Block(
+            alpha=alpha,
+            xi=xi,
+            sign=sign,
+            target=target,
+            lower=bounds[0],
+            upper=bounds[1],
+            ridge=ridge if ridge.terms else None,
+            free=free,
+            output=sign * Symbol("f(xᵢ)"),
+            goal=goal,
+            samples=names.of_samples(index),
+            dummy=Symbol(names.unused("a")),
+        )
 
 
-def _in_f(d: Declaration, k: int) -> bool:
-    return d.shift is not None and d.shift[k] == 1
+def _totals(blocks: list[_Block], term: Callable[[_Block], Symbol]) -> dict[str, Symbol]:
+    """The blocks' terms, added up for each set of samples, by its summation sign."""
+    totals: dict[str, Symbol] = {}
+    for block in blocks:
+        sigma = f"Σ[i ∈ {block.samples}]" if block.samples else "Σᵢ"
+        totals[sigma] = totals.get(sigma, 0) + term(block)
+    return totals
+
+
+def _sums(totals: dict[str, Symbol], factor: float = 1) -> list[str]:
+    return [(factor * total).text(sigma) for sigma, total in totals.items()]
+
+
+def _added(terms: list[str]) -> str:
+    return " + ".join(term for term in terms if term != "0").replace("+ −", "− ") or "0"
 
 
 def equality(d: Declaration, k: int) -> str:
-    """The left side of the equality that belongs to free variable k, such as Σᵢ αᵢ yᵢ."""
-    return _equality(d, k, list(_blocks(d)))[0]
+    """The left side of the equality that belongs to free variable k, compactly: Σαy.
+
+    It is E[:, k]'α, or minus that if no entry of E[:, k] is positive.
+    """
+    totals = _totals(list(_blocks(d, Names(d))), lambda block: block.alpha * block.free[k])
+    text = _added(_sums(totals, -1 if (d.E[:, k] <= 0).all() else 1))
+    return re.sub(r"(?<=.)([+−])", r" \1 ", re.sub("[ᵢ ]", "", text))
 
 
-def _equality(d: Declaration, k: int, blocks: list[_Block]) -> tuple[str, Symbol]:
-    total = sum((block.alpha * block.free[k] for block in blocks), Symbol.of(0))
-    sign = -1 if all(coefficient < 0 for coefficient in total.terms.values()) else 1
-    return (sign * total).text(summed=True), sign * d.costs[k]
+def _equality(blocks: list[_Block], k: int, cost: Symbol) -> str:
+    totals = _totals(blocks, lambda block: block.alpha * block.free[k])
+    sign = -1 if all(c < 0 for total in totals.values() for c in total.terms.values()) else 1
+    return f"{_added(_sums(totals, sign))} = {sign * cost}"
 
 
 def lines(d: Declaration, side: str) -> list[Line]:
     """A title, the primal or dual, and the KKT conditions, as (label, mathematics) pairs."""
-    blocks, zero = list(_blocks(d)), Symbol.of(0)
+    names = Names(d)
+    costs = [names.of(cost) for cost in d.costs]
+    blocks, variables = list(_blocks(d, names)), [Symbol(name) for name in d.names]
     linear = isinstance(d.kernel, Linear)
     phi, kernel = ("{}", "⟨xᵢ, xⱼ⟩") if linear else ("Φ({})", "K(xᵢ, xⱼ)")
-    coef = sum((block.alpha * block.sign for block in blocks), zero).bracketed()
-    primal_constraints = [text for block in blocks for text in block.constraints()]
-    dual_constraints = [block.box(block.alpha) for block in blocks]
-    dual_constraints += ["{} = {}".format(*_equality(d, k, blocks)) for k in range(len(d.names))]
+    coefs = _totals(blocks, lambda block: block.alpha * block.sign)
+    w = _added([f"{sigma} {coef.bracketed()} {phi.format('xᵢ')}" for sigma, coef in coefs.items()])
+    primal_constraints = [block.each(text) for block in blocks for text in block.constraints()]
+    dual_constraints = [block.each(block.box(block.alpha)) for block in blocks]
+    dual_constraints += [_equality(blocks, k, cost) for k, cost in enumerate(costs)]
 
     if side == "primal":
-        objective = Symbol("‖w‖²") / 2
-        objective += sum((c * Symbol(name) for c, name in zip(d.costs, d.names, strict=True)), zero)
-        objective += sum((block.loss for block in blocks), zero)
+        unsummed = sum((c * u for c, u in zip(costs, variables, strict=True)), Symbol("‖w‖²") / 2)
+        objective = [str(d.scale * unsummed), *_sums(_totals(blocks, lambda b: b.loss), d.scale)]
         verb, constraints, others = "minimise", primal_constraints, dual_constraints
     else:
-        objective = sum((block.target * block.alpha for block in blocks), zero)
-        objective -= Symbol(f"Σⱼ {coef} {coef.replace('ᵢ', 'ⱼ')} {kernel}") / 2
-        objective -= sum(((b.ridge or 0) * b.alpha * b.alpha / 2 for b in blocks), zero)
+        objective = _sums(_totals(blocks, lambda b: b.target * b.alpha), d.scale)
+        half = str(Symbol.of(d.scale) / 2)
+        objective.append(("−" if half == "1" else f"−{half} ") + _squared_norm(coefs, kernel, w))
+        smooth = _totals(blocks, lambda b: (b.ridge or 0) * b.alpha * b.alpha / 2)
+        objective += _sums(smooth, -d.scale)
         verb, constraints, others = "maximise", dual_constraints, primal_constraints
-    conditions = [f"w = Σᵢ {coef} {phi.format('xᵢ')}", *others]
-    conditions += [text for block in blocks for text in block.complementarity()]
+    conditions = [f"w = {w}", *others]
+    conditions += [block.each(text) for block in blocks for text in block.complementarity()]
 
-    bias = "".join(f" + {name}" for k, name in enumerate(d.names) if _in_f(d, k))
-    symbols = [*d.costs, *(symbol for rows in d.blocks for symbol in d.symbols(rows))]
-    values = {name: v for symbol in symbols for name, v in symbol.values.items() if np.ndim(v) == 0}
-    where = [f"f(x) = ⟨w, {phi.format('x')}⟩{bias}", *(f"{n} = {v:g}" for n, v in values.items())]
-    sections = {verb: [(d.scale * objective).text(summed=True)], "subject to": constraints,
-                "KKT": conditions, "where": [", ".join(where)]}  # fmt: skip
-    body = [("" if i else label, text) for label, texts in sections.items()
-            for i, text in enumerate(texts)]  # fmt: skip
+    bias = [str(u * offset) for u, offset in zip(variables, d.offset, strict=True)]
+    f = _added([f"⟨w, {phi.format('x')}⟩", *bias])
+    sections = {
+        verb: [_added(objective)],
+        "subject to": constraints,
+        "KKT": conditions,
+        "where": [", ".join([f"f(x) = {f}", *names.numbers]), *names.sets],
+    }
+    body = [
+        ("" if i else label, text)
+        for label, texts in sections.items()
+        for i, text in enumerate(texts)
+    ]
     return [(f"{type(d).__name__}, {side}: {d.n} samples, {d.kernel}", ""), *body]
+
+
+def _squared_norm(coefs: dict[str, Symbol], kernel: str, w: str) -> str:
+    """‖w‖² in the multipliers: a double sum, unless the rows run over several sets of samples."""
+    if len(coefs) > 1:
+        return f"‖{w}‖²"
+    [(sigma, total)] = coefs.items()
+    inner, coef = sigma.replace("ᵢ", "ⱼ").replace("[i", "[j"), total.bracketed()
+    return f"{sigma} {inner} {coef} {coef.replace('ᵢ', 'ⱼ')} {kernel}"
 
 
 def as_text(lines: list[Line]) -> str:
@@ -159,6 +217,9 @@ def as_latex(lines: list[Line]) -> str:
 
     def convert(text: str) -> str:
         text = text.translate(_LATEX).replace("max(", r"\max(")
+        text = re.sub(r"\\sum\[(.*?)\]", r"\\sum_{\1}", text).replace("′", "'")
+        text = re.sub("[₀-₉]+", lambda digits: f"_{{{normalize('NFKC', digits[0])}}}", text)
+        text = text.replace(" for i ", r" \text{ for } i ").replace("…", r"\dots")
         return re.sub(r"(?<=_[ij])(\*+)(?:\^(2))?", r"^{\1\2}", text)
 
     rows = [rf"&\text{{{label}}} && {convert(text)}" for label, text in lines[1:]]
