@@ -10,11 +10,12 @@ import numpy as np
 
 from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, QPSVMError
-from qpsvm.formulations import Formulation, inputs
+from qpsvm.formulations import Formulation, inputs, signs
 from qpsvm.kernels import Kernel, Linear, Precomputed
 from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.model import Model, column_names
 from qpsvm.model.pairs import class_pairs
+from qpsvm.runtime.ownership import frozen, private
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.threads import for_slices, serial_blas
 from qpsvm.runtime.validation import Array, Matrix
@@ -124,7 +125,8 @@ def one_vs_one(
     ----------
     make : callable
         Such as ``functools.partial(SoftMargin, C=10)``. It is called as ``make(X, y, kernel=...)``
-        on the rows of a pair, and also with whichever of the two weights are given.
+        on the rows of a pair, with y = −1 for the first class and +1 for the second. It also gets
+        the weights that are given; if it takes no `class_weight`, that is part of `sample_weight`.
     kernel, sample_weight, class_weight
         As in `SoftMargin`. ``gamma="scale"`` and "balanced" are settled once, on all rows.
     solver, **options
@@ -132,6 +134,11 @@ def one_vs_one(
     """
     names, kernel = column_names(X), as_kernel(kernel)
     X = training_points(kernel, X)
+    if kernel.domain != GRAM_MATRICES:
+        X = private(X)
+    make, bound = signs.bound_class_weight(make)
+    class_weight = bound if class_weight is None else class_weight
+    signs.require_weights(make, sample_weight is not None, class_weight is not None)
     weight = inputs.weights(sample_weight, X.shape[0])
     kernel = kernel.fit(X, weight)
     classes, factors, codes = _weighted_classes(y, X.shape[0], weight, class_weight)
@@ -139,12 +146,14 @@ def one_vs_one(
 
     def solved(first: int, second: int) -> Pair:
         rows = np.flatnonzero((codes == first) | (codes == second))
-        points = X if len(rows) == len(codes) else kernel.subset(X, rows, rows)
-        weights: dict[str, Any] = {} if weight is None else {"sample_weight": weight[rows]}
-        if class_weight is not None:
-            weights["class_weight"] = {labels[c]: factors[c] for c in (first, second)}
+        points = training_subset(kernel, X, rows)
+        both, positive = [first, second], codes[rows] == second
+        by_sample = None if weight is None else weight[rows]
+        by_class = None if class_weight is None else factors[both]
         try:
-            formulation = make(points, classes[codes[rows]], kernel=kernel, **weights)
+            formulation = signs.declare(
+                make, points, positive, classes[both], by_sample, by_class, kernel=kernel
+            )
             return Pair.of(rows, solver(formulation, **options))
         except QPSVMError as error:
             if len(pairs) > 1:
@@ -154,7 +163,10 @@ def one_vs_one(
     share = 2 / len(classes)  # of the rows, in a typical pair
     threaded = share * X.size >= THREADED_ENTRIES and share * len(codes) < THREADED_ROWS
     solutions = _each(solved, pairs, threaded and len(classes) > 3)
-    return OneVsOne(X, kernel, names, classes, factors, codes, solutions)
+    result = OneVsOne(X, kernel, names, classes, factors, codes, solutions)
+    if kernel.domain == GRAM_MATRICES:
+        _ = result.model  # made now, it spares a copy of the caller's n × n matrix
+    return result
 
 
 def training_points(kernel: Kernel, X: Any) -> Matrix:
@@ -163,6 +175,13 @@ def training_points(kernel: Kernel, X: Any) -> Matrix:
     if kernel.domain == GRAM_MATRICES:
         Precomputed().gram(X)  # raises unless X is square
     return X
+
+
+def training_subset(kernel: Kernel, X: Matrix, rows: Array) -> Matrix:
+    """The X of a problem on the samples `rows`, which it can keep without a further copy."""
+    if np.array_equal(rows, np.arange(X.shape[0])):
+        return private(X)
+    return frozen(kernel.subset(X, rows, rows))
 
 
 def _each(

@@ -21,6 +21,7 @@ class Precomputed(Kernel):
     """X is the Gram matrix; to predict, pass K(new points, training points).
 
     The matrix is checked to be positive semidefinite, in O(n³), unless `assume_psd` vouches for it.
+    If only its rounding, to float32 or to six digits, keeps it from being so, a copy is mended.
     """
 
     assume_psd: bool = False
@@ -48,7 +49,9 @@ class Precomputed(Kernel):
         return rows
 
     def subset(self, X: Matrix, rows: Array, training: Array) -> Matrix:
-        return StoredGram(X).block(rows, training)
+        part = np.empty((len(rows), len(training)))  # it owns its data, so nobody need copy it
+        StoredGram(X).fill(rows, training, part)
+        return part
 
     def rational(self, X: Matrix) -> Array:
         return fractions(X)

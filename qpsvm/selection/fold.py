@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from qpsvm.errors import InputError
-from qpsvm.formulations import Formulation, inputs
+from qpsvm.formulations import Formulation
 from qpsvm.kernels import Kernel
 from qpsvm.model.pairs import class_pairs
+from qpsvm.multiclass import training_subset
 from qpsvm.runtime.validation import Array, Matrix
 from qpsvm.selection.table import Table, TableGram, Tables, Tabulated
 from qpsvm.selection.task import Parameters, Task
@@ -61,12 +61,13 @@ class Fold:
 
     def __init__(self, task: Task, train: Array, kernel: Kernel, tables: Tables) -> None:
         self.task, self.train = task, train
-        X = kernel.subset(task.X, train, train)
+        X = training_subset(kernel, task.X, train)
         self.kernel = kernel.fit(X, task.weights(train))
         # A kernel that adapts to its training set, as gamma="scale" does, needs its own table.
         self.shared = self.kernel is kernel or self.kernel == kernel
         self._points: dict[int, Matrix] = {}  # one copy for each piece, however often it is solved
         self._positions = np.arange(task.n)
+        self._given, self._X = kernel, task.X if self.shared else X  # what `_positions` point into
         if self.shared:
             self._table = tables.of(kernel)
         else:
@@ -76,12 +77,12 @@ class Fold:
     def fit(self, arguments: Parameters, near: Pieces, keep: Pieces | None = None) -> Fit:
         """Solve each piece that is not in `keep`, starting from its counterpart in `near`."""
         arguments, pieces = dict(arguments), dict(keep or {})
-        weight, seen = self._weights(arguments.pop("class_weight", None))
+        factors = self.task.factors(self.train, arguments.pop("class_weight", None))
+        seen = self._seen(factors)
         for key, own in self._members(seen):
             if key not in pieces:
-                weights = {} if weight is None else {"sample_weight": weight[own]}
                 samples = self.train[own]
-                problem = self._declare(key, samples, arguments | weights)
+                problem = self._declare(key, samples, factors, arguments)
                 start = near[key].start(problem, samples) if key in near else None
                 pieces[key] = Piece(samples, solve(problem, start=start, **self.task.solver))
         return Fit(pieces, seen)
@@ -99,20 +100,19 @@ class Fold:
         if self._table and self.shared:
             used = np.flatnonzero(solution.coef)
             return self._table.dot(test, piece.samples[used], solution.coef[used]) + solution.b
-        points = self.kernel.subset(self.task.X, test, piece.samples)
+        points, rows = self.task.X, test
+        if not self.shared:  # fitted to a precomputed matrix, a kernel counts only its columns
+            points, rows = self._given.subset(points, test, self.train), np.arange(len(test))
+        points = self.kernel.subset(points, rows, self._positions[piece.samples])
         return solution.model.decision_function(points)
 
-    def _weights(self, class_weight: Any) -> tuple[Array | None, Array]:
-        """The whole weight of each training sample, and which classes have any."""
-        task, weight = self.task, self.task.weights(self.train)
+    def _seen(self, factors: Array | None) -> Array:
+        """Which classes have any weight in training."""
+        task = self.task
         if not task.classifies:
-            return weight, np.empty(0, bool)
-        codes, count = task.codes[self.train], len(task.classes)
-        if class_weight is not None:
-            totals = np.bincount(codes, weight, count)
-            factors = inputs.class_weights(class_weight, task.classes, totals)
-            weight = factors[codes] * (1.0 if weight is None else weight)
-        return weight, np.bincount(codes, weight, count) > 0
+            return np.empty(0, bool)
+        totals = np.bincount(task.codes[self.train], task.weights(self.train), len(task.classes))
+        return (totals if factors is None else totals * factors) > 0
 
     def _members(self, seen: Array) -> Iterator[tuple[int, Array]]:
         """The key of each piece, and which training samples belong to it."""
@@ -124,14 +124,17 @@ class Fold:
             if seen[a] and seen[b]:
                 yield key, (codes == a) | (codes == b)
 
-    def _declare(self, key: int, samples: Array, arguments: Parameters) -> Formulation:
+    def _declare(
+        self, key: int, samples: Array, factors: Array | None, arguments: Parameters
+    ) -> Formulation:
         task, kernel = self.task, self.kernel
+        positions = self._positions[samples]
         if key not in self._points:
-            self._points[key] = kernel.subset(task.X, samples, samples)
+            self._points[key] = training_subset(kernel, self._X, positions)
         X = self._points[key]
         if self._table:
-            kernel = Tabulated(kernel, X, TableGram(self._table, self._positions[samples]))
-        problem = task.formulation(X, task.y[samples], kernel=kernel, **arguments)
+            kernel = Tabulated(kernel, X, TableGram(self._table, positions))
+        problem = task.declare(X, samples, factors, {"kernel": kernel, **arguments})
         if problem.kernel is kernel:
             problem.kernel = self.kernel  # so that its model can predict new points
         return problem

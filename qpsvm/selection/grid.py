@@ -12,7 +12,9 @@ import numpy as np
 
 from qpsvm.errors import InputError, QPSVMError
 from qpsvm.kernels import Kernel
+from qpsvm.model import column_names
 from qpsvm.multiclass import OneVsOne, one_vs_one
+from qpsvm.runtime.ownership import private
 from qpsvm.runtime.validation import Array
 from qpsvm.selection import workers
 from qpsvm.selection.fold import Fold, Pieces
@@ -162,12 +164,16 @@ def _collected(axes: dict[str, list[Any]], outcomes: list[Outcome], scoring: str
 
 
 def _refit(task: Task, X: Any, cell: Parameters) -> Solution | OneVsOne:
-    """Fit `X` as the user gave it, so that the model keeps the names of its columns."""
+    """Fit all samples. The model keeps the names of the columns of `X`, as the user gave it."""
     kernel, arguments = task.at(cell)
-    shared = {} if task.weight is None else {"sample_weight": task.weight}
-    if len(task.classes) <= 2:
-        problem = task.formulation(X, task.y, kernel=kernel, **shared, **arguments)
-        return solve(problem, **task.solver)
-    shared["class_weight"] = arguments.pop("class_weight", None)
-    make = partial(task.formulation, **arguments)
-    return one_vs_one(make, X, task.y, kernel=kernel, **shared, **task.solver)  # type: ignore[arg-type]
+    class_weight = arguments.pop("class_weight", None)
+    if len(task.classes) > 2:
+        make = partial(task.formulation, **arguments)
+        weights = {"sample_weight": task.weight, "class_weight": class_weight}
+        return one_vs_one(make, X, task.y, kernel=kernel, **weights, **task.solver)
+    everyone = np.arange(task.n)
+    points = private(task.X)
+    arguments["kernel"] = kernel.fit(points, task.weight)  # as in the folds
+    problem = task.declare(points, everyone, task.factors(everyone, class_weight), arguments)
+    problem.feature_names = column_names(X)
+    return solve(problem, **task.solver)

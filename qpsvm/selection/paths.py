@@ -1,6 +1,6 @@
 """Solutions along a range of C, each started from the one before."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from qpsvm.errors import InputError, QPSVMError
 from qpsvm.formulations import inputs
 from qpsvm.model import column_names
+from qpsvm.runtime.ownership import private
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Array, column, number, vector
@@ -77,6 +78,7 @@ def path(formulation: Any, X: Any, y: Any, C: Any, *, validation: tuple[Any, Any
     if len(task.classes) > 2:
         raise InputError(f"y has {len(task.classes)} classes, but a path has one margin and so "
                          "takes two; search takes more")  # fmt: skip
+    task = replace(task, X=private(task.X))  # the solutions go on reading kernel values from it
     everyone, (kernel, arguments) = np.arange(task.n), task.at({})
     held_out = None if validation is None else _held_out(task, validation, kernel)
     solutions: list[Solution] = []

@@ -87,6 +87,7 @@ class TableGram(Gram):
         self._table, self._samples, self.shape = table, samples, (len(samples), len(samples))
         # Scattered reads from a large table are not free: a solver does well to keep its own copy.
         self.cost = min(table.gram.cost, 1.6)
+        self.allowance: float = getattr(table.gram, "allowance", 0.0)
 
     def block(self, rows: Array, columns: Array) -> Array:
         return self._table.block(self._samples[rows], self._samples[columns])
@@ -119,4 +120,7 @@ class Tabulated(Kernel):
         return X if X is self._X else self._kernel.check(X, name)
 
     def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
-        return self._gram if X is self._X and Z is None else self._kernel.gram(X, Z)
+        if X is self._X and Z is None:
+            return self._gram
+        gram = self._kernel.gram(X, Z)  # of other points, for which the table does not vouch
+        return gram if Z is not None or self._kernel.psd else psd.checked(gram)

@@ -1,6 +1,7 @@
 """A formulation and its data, before the parameters are chosen."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, fields, is_dataclass, replace
 from inspect import signature
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from qpsvm.backends import SMO
 from qpsvm.errors import InputError
-from qpsvm.formulations import Formulation, inputs
+from qpsvm.formulations import Formulation, inputs, signs
 from qpsvm.kernels import Kernel
 from qpsvm.kernels.supplied import as_kernel
 from qpsvm.model.pairs import votes
@@ -20,6 +21,7 @@ Parameters = Mapping[str, Any]
 CACHE_MB = SMO.cache_mb
 LIMITS = ("max_iter", "time_limit")
 WEIGHTS = ("sample_weight", "class_weight")
+PROBE_Y = (-1, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,15 @@ class Task:
     def of(cls, formulation: Any, X: Any, y: Any, settings: Parameters, cells: Sequence[Parameters],
            backend: Any, tol: float, cache_mb: float) -> "Task":  # fmt: skip
         """Check the arguments once, so that a mistake is one error and not one for each fit."""
-        kernel, classifies = _probe(formulation, [{**settings, **cell} for cell in cells])
+        formulation, bound = signs.bound_class_weight(formulation)
+        settings = dict(settings) if bound is None else {"class_weight": bound, **settings}
+        complete = [{**settings, **cell} for cell in cells]
+        kernel, probe = _probe(formulation, complete)
+        classifies = probe.classes is not None
+        by_sample, by_class = (any(c.get(name) is not None for c in complete) for name in WEIGHTS)
+        signs.require_weights(formulation, by_sample, by_class)
+        if by_class and not classifies:
+            raise InputError(f"{signs.name_of(formulation)} has no classes for class_weight")
         kernels = [cell["kernel"] for cell in cells if isinstance(cell.get("kernel"), Kernel)]
         if len(domains := {each.domain for each in [kernel, *kernels]}) > 1:
             raise InputError("the kernels of a grid must take one kind of X, "
@@ -60,12 +70,16 @@ class Task:
         classes, codes = inputs.encode(y, n) if classifies else (np.empty(0), np.empty(0, int))
         if len(classes) == 1:
             raise InputError(f"y has only one class, {classes[0].item()!r}; two are needed")
-        settings = dict(settings)
         weight = inputs.weights(settings.pop("sample_weight", None), n)
         solver = {"backend": backend, "tol": number("tol", tol)}
         solver |= {name: settings.pop(name) for name in LIMITS if name in settings}
         budget = number("cache_mb", cache_mb, closed=True) * 2**20
         y = classes[codes] if classifies else vector("y", y, n)
+        if not classifies and _signs_are_labels(probe) and (np.abs(y) != 1).any():
+            raise InputError(
+                f"{signs.name_of(formulation)} uses y as the signs of its rows, but y is not ±1. "
+                "Declare it with classes=(-1, 1), and it gets any labels as ±1."
+            )
         return cls(formulation, X, y, weight, classes, codes, settings, solver, budget)
 
     @property
@@ -89,6 +103,28 @@ class Task:
         """The weights of `samples`, if any were given."""
         return None if self.weight is None else self.weight[samples]
 
+    def factors(self, samples: Array, class_weight: Any) -> Array | None:
+        """The weight of each class in a fit to `samples`, if `class_weight` is given."""
+        if class_weight is None:
+            return None
+        totals = np.bincount(self.codes[samples], self.weights(samples), len(self.classes))
+        return inputs.class_weights(class_weight, self.classes, totals)
+
+    def declare(
+        self, X: Matrix, samples: Array, factors: Array | None, arguments: Parameters
+    ) -> Formulation:
+        """The formulation on `samples`, whose points are X: a regression, or two classes as ±1."""
+        weight = self.weights(samples)
+        if not self.classifies:
+            weights = {} if weight is None else {"sample_weight": weight}
+            return self.formulation(X, self.y[samples], **weights, **arguments)
+        codes = self.codes[samples]
+        both = [codes.min(), codes.max()]
+        by_class = None if factors is None else factors[both]
+        return signs.declare(
+            self.formulation, X, codes == both[1], self.classes[both], weight, by_class, **arguments
+        )
+
     def at(self, cell: Parameters) -> tuple[Kernel, dict[str, Any]]:
         """The kernel, and the formulation's other arguments, at one cell of a grid."""
         return _split({**self.settings, **cell})
@@ -110,7 +146,7 @@ def listed(name: str, values: Any) -> list[Any]:
     values = values.tolist() if isinstance(values, np.ndarray) else values
     if isinstance(values, str) or not isinstance(values, Sequence) or len(values) == 0:
         raise InputError(f"{name} must be a list of one or more values to try, not {values!r}")
-    return list(values)
+    return [deepcopy(v) if isinstance(v, np.ndarray | list | dict) else v for v in values]
 
 
 def _split(arguments: dict[str, Any]) -> tuple[Kernel, dict[str, Any]]:
@@ -122,10 +158,10 @@ def _split(arguments: dict[str, Any]) -> tuple[Kernel, dict[str, Any]]:
     return kernel, arguments
 
 
-def _probe(formulation: Any, cells: list[dict[str, Any]]) -> tuple[Kernel, bool]:
-    """The kernel of the first valid cell, and whether the formulation predicts labels.
+def _probe(formulation: Any, cells: list[dict[str, Any]]) -> tuple[Kernel, Formulation]:
+    """The kernel of the first valid cell, and the formulation on two points.
 
-    Only an instance can say so, and the folds depend on it. So it is declared on two points.
+    Only an instance can say whether it predicts labels, and the folds depend on that.
     """
     if not callable(formulation):
         raise InputError("formulation must be a class such as SoftMargin, followed by X and y, "
@@ -134,17 +170,20 @@ def _probe(formulation: Any, cells: list[dict[str, Any]]) -> tuple[Kernel, bool]
     for cell in cells:
         try:
             kernel, arguments = _split({k: v for k, v in cell.items() if k not in LIMITS})
-            _require_arguments(formulation, kernel, arguments)
             arguments = {k: v for k, v in arguments.items() if k not in WEIGHTS}
-            probe = formulation(np.eye(2), np.array([-1, 1]), kernel=None, **arguments)
-            return kernel, probe.classes is not None
+            _require_arguments(formulation, kernel, arguments)
+            return kernel, formulation(np.eye(2), np.array(PROBE_Y), kernel=None, **arguments)
         except InputError as error:
             errors.append(error)
     raise errors[0]
 
 
+def _signs_are_labels(probe: Formulation) -> bool:
+    return np.array_equal(probe.sign, np.take(PROBE_Y, probe.index))
+
+
 def _require_arguments(formulation: Any, kernel: Kernel, arguments: Parameters) -> None:
-    name, takes = getattr(formulation, "__name__", "the formulation"), signature(formulation)
+    name, takes = signs.name_of(formulation), signature(formulation)
     try:
         takes.bind_partial("X", "y")
     except TypeError:

@@ -1,0 +1,76 @@
+"""Declare any two-class formulation on any two labels. It sees them as −1 and +1."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from inspect import Parameter, signature
+from typing import Any
+
+import numpy as np
+
+from qpsvm.errors import InputError
+from qpsvm.formulations.base import Formulation
+from qpsvm.runtime.validation import Array, Matrix
+
+Make = Callable[..., Formulation]
+
+
+def declare(
+    make: Make,
+    X: Matrix,
+    positive: Array,
+    labels: Array,
+    weight: Array | None,
+    factors: Array | None,
+    /,
+    **arguments: Any,
+) -> Formulation:
+    """``make(X, y, **arguments)`` with y = +1 where `positive`, else −1. It predicts `labels`.
+
+    `weight` holds the weights of the samples, and `factors` those of the two classes.
+    """
+    if weight is not None:
+        arguments["sample_weight"] = weight
+    if factors is not None and takes(make, "class_weight"):
+        arguments["class_weight"] = {-1: factors[0], 1: factors[1]}
+    elif factors is not None:
+        arguments["sample_weight"] = factors[positive.astype(int)] * (
+            1 if weight is None else weight
+        )
+    problem = make(X, np.where(positive, 1, -1), **arguments)
+    if problem.classes is not None and problem.classes.tolist() != [-1, 1]:
+        raise InputError(
+            f"{name_of(make)} gets y as −1 and +1, so it must declare classes=(-1, 1), "
+            f"not {tuple(problem.classes.tolist())}"
+        )
+    problem.classes = labels
+    return problem
+
+
+def require_weights(make: Make, by_sample: bool, by_class: bool) -> None:
+    """Refuse weights that `make` has no argument for."""
+    if takes(make, "sample_weight"):
+        return
+    if by_sample:
+        raise InputError(f"{name_of(make)} takes no sample_weight")
+    if by_class and not takes(make, "class_weight"):
+        raise InputError(f"{name_of(make)} takes no class_weight, nor a sample_weight to carry it")
+
+
+def bound_class_weight(make: Make) -> tuple[Make, Mapping[Any, float] | None]:
+    """Take out a `class_weight` mapping that `functools.partial` bound: it names real labels."""
+    if isinstance(make, partial) and isinstance(make.keywords.get("class_weight"), Mapping):
+        keywords = dict(make.keywords)
+        mapping = keywords.pop("class_weight")
+        return partial(make.func, *make.args, **keywords), mapping
+    return make, None
+
+
+def takes(make: Make, name: str) -> bool:
+    """Whether `make` can be called with the keyword `name`."""
+    parameters = signature(make).parameters
+    return name in parameters or any(p.kind is Parameter.VAR_KEYWORD for p in parameters.values())
+
+
+def name_of(make: Make) -> str:
+    """What to call `make` in a message."""
+    return getattr(make.func if isinstance(make, partial) else make, "__name__", "the formulation")
