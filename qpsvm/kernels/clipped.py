@@ -1,17 +1,16 @@
 """Make any symmetric similarity a kernel by dropping its negative spectrum."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import scipy.linalg
 
-from qpsvm.errors import InputError, KernelNotPSDError, TooLargeError
+from qpsvm.errors import InputError, TooLargeError
 from qpsvm.kernels import psd
 from qpsvm.kernels.algebra import Derived
 from qpsvm.kernels.base import Kernel
-from qpsvm.kernels.gram import FeatureGram, Gram, StoredGram
+from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.runtime.validation import EPS, Array, Matrix
 
 MAX_EIGEN_ROWS = 10_000
@@ -93,8 +92,7 @@ def positive_spectrum(kernel: Kernel, X: Matrix, weights: Array | None) -> tuple
     if not np.isfinite(K).all():
         raise InputError(f"{kernel} overflows on X; scale the features")
     if not kernel.psd:
-        with suppress(KernelNotPSDError):  # but an asymmetric matrix is still an error
-            psd.checked(StoredGram(K))
+        K = psd.symmetrised(K)
     roots = np.ones(n) if weights is None else np.sqrt(weights)
     K *= roots
     K *= roots[:, None]

@@ -14,7 +14,7 @@ from qpsvm.theory.rkhs import against, fitted, mercer_kernel
 
 @dataclass(frozen=True, eq=False)
 class MercerTest:
-    """True if the Gram matrix K is positive semidefinite, to rounding.
+    """True if the Gram matrix K is positive semidefinite, to the rounding of its entries.
 
     Otherwise the unit vector v = `witness` has v'Kv = `value` < 0.
     """
