@@ -4,13 +4,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from qpsvm.certificate.conditions import loss
-from qpsvm.errors import InputError
+from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.plot import style
 from qpsvm.plot.view import View, padded
 from qpsvm.runtime.validation import Array
-from qpsvm.solving import Solution
+from qpsvm.solving import Solution, solve
 
 MOST_CURVES = 4
+REFERENCE_TOL = 1e-12  # for the optimum that a shortfall is measured to: about the least there is
 
 
 def kkt(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> Axes:
@@ -62,8 +63,8 @@ def _allowed(view: View, i: int, x: float, rate: float, grid: Array) -> tuple[Ar
 def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> Axes:
     """The KKT violation, and the dual objective's distance from the optimum, round by round.
 
-    The solution must come from ``backend=SMO(trace=True)``. The distance is measured to the
-    certified primal objective, so it is an upper bound even for a run that was cut short.
+    The solution must come from ``backend=SMO(trace=True)``. A certified one is refined to find the
+    optimum. Of a run that was cut short only an upper bound is known, and the label says so.
     """
     view = View(solution)
     if not solution.trace:
@@ -71,9 +72,8 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
                          "from a start that is not already optimal")  # fmt: skip
     ax = style.axes(ax)
     objective, violation = np.array([step[1:] for step in solution.trace]).T
-    done, shortfall = np.arange(len(objective)), solution.kkt.primal_objective - objective
-    curves = {"largest KKT violation": (done, violation),
-              "dual objective's shortfall": (done + 1, shortfall)}  # fmt: skip
+    done, (name, shortfall) = np.arange(len(objective)), _shortfall(solution, objective)
+    curves = {"largest KKT violation": (done, violation), name: (done + 1, shortfall)}
     for number, (label, (rounds, values)) in enumerate(curves.items()):
         ax.plot(rounds, np.where(values > 0, values, np.nan), label=label,
                 marker="o" if len(done) < 30 else "", **style.series(number))  # fmt: skip
@@ -81,3 +81,17 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
     ax.locator_params(axis="x", integer=True)
     ax.grid(alpha=0.3)
     return style.finish(ax, "rounds done", "distance from optimality", view.title, legend)
+
+
+def _shortfall(solution: Solution, objective: Array) -> tuple[str, Array]:
+    """A label, and the optimum less each `objective`; 0 where that is too small to measure."""
+    if not solution.kkt.ok:
+        return "dual objective's shortfall, at most", solution.kkt.primal_objective - objective
+    try:
+        best = solve(solution.formulation, "smo", tol=REFERENCE_TOL, start=solution).kkt
+    except NotCertifiedError as error:  # its two objectives still enclose the optimum
+        best = error.solution.kkt
+    low = max(best.dual_objective, solution.kkt.dual_objective)
+    high = min(best.primal_objective, solution.kkt.primal_objective)
+    shortfall = low - objective
+    return "dual objective's shortfall", np.where(shortfall > abs(high - low), shortfall, 0.0)
