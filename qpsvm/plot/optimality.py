@@ -73,7 +73,10 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
     ax = style.axes(ax)
     objective, violation = np.array([step[1:] for step in solution.trace]).T
     done, (name, shortfall) = np.arange(len(objective)), _shortfall(solution, objective)
-    curves = {"largest KKT violation": (done, violation), name: (done + 1, shortfall)}
+    curves = {
+        "largest KKT violation": (done, violation),
+        name: (done[: len(shortfall)] + 1, shortfall),
+    }
     for number, (label, (rounds, values)) in enumerate(curves.items()):
         ax.plot(rounds, np.where(values > 0, values, np.nan), label=label,
                 marker="o" if len(done) < 30 else "", **style.series(number))  # fmt: skip
@@ -84,7 +87,7 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
 
 
 def _shortfall(solution: Solution, objective: Array) -> tuple[str, Array]:
-    """A label, and the optimum less each `objective`; 0 where that is too small to measure."""
+    """A label, and the optimum less each `objective`, up to the last that can be measured."""
     if not solution.kkt.ok:
         return "dual objective's shortfall, at most", solution.kkt.primal_objective - objective
     try:
@@ -94,4 +97,5 @@ def _shortfall(solution: Solution, objective: Array) -> tuple[str, Array]:
     low = max(best.dual_objective, solution.kkt.dual_objective)
     high = min(best.primal_objective, solution.kkt.primal_objective)
     shortfall = low - objective
-    return "dual objective's shortfall", np.where(shortfall > abs(high - low), shortfall, 0.0)
+    measurable = np.where(shortfall > abs(high - low), shortfall, 0.0)
+    return "dual objective's shortfall", np.trim_zeros(measurable, "b")

@@ -26,8 +26,8 @@ def test_it_does_not_flatten_at_the_final_gap(formulation, tol):
     problem = formulation(X, Y, kernel=RBF(0.5))
     run = solve(problem, TEXTBOOK, tol=tol)
     true = solve(problem, "cvxpy").objective - np.array([step.objective for step in run.trace])
-    measurable = true > 1e-10
-    assert_allclose(shortfall(run)[1][measurable], true[measurable], rtol=1e-2)
+    rounds = np.flatnonzero(true > 1e-10)
+    assert_allclose(shortfall(run)[1][rounds], true[rounds], rtol=1e-2)
 
 
 def test_a_run_that_was_cut_short_is_labelled_as_a_bound():
