@@ -17,6 +17,7 @@ from qpsvm.formulations import (
     SoftMargin,
 )
 from qpsvm.model import Model
+from qpsvm.proof import Proof, prove
 from qpsvm.runtime.threads import threads
 from qpsvm.solving import Solution, solve
 
@@ -33,6 +34,7 @@ __all__ = [
     "NuSVR",
     "OneClass",
     "Penalty",
+    "Proof",
     "Quantile",
     "Rows",
     "SoftMargin",
@@ -44,6 +46,7 @@ __all__ = [
     "cross_check",
     "errors",
     "kernels",
+    "prove",
     "solve",
     "theory",
     "threads",

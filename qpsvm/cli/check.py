@@ -15,8 +15,9 @@ from qpsvm.cli import paths
 from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
 from qpsvm.cli.problem import problem
 from qpsvm.cli.training import Training, account, prepare
-from qpsvm.errors import InputError
+from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import Formulation
+from qpsvm.proof import prove, require_provable
 
 PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
 EXAMPLES = (
@@ -31,6 +32,8 @@ def check(
     file: Annotated[Path | None, typer.Argument(
         metavar="FILE", help="A CSV or LIBSVM file. Without it, four built-in problems.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    proved: Annotated[bool, typer.Option(
+        "--prove", help="Also enclose the optimum rigorously, in ball arithmetic.")] = False,
     plot: Annotated[Path | None, typer.Option(
         metavar="PICTURE", help="Draw the solution into a .png, .pdf or .svg file.")] = None,
     backends: Annotated[str | None, typer.Option(
@@ -61,13 +64,19 @@ def check(
         data = datasets.load(name) if file is None else paths.read(file, reading)
         training = prepare(data, chosen, say)
         svm = _declared(make, training, data, chosen)
+        if proved:
+            _require_provable(svm)
         checks.append(result := cross_check(svm, names, tol=tol, time_limit=time_limit))
+        proof = prove(result.solution) if proved and result.solution is not None else None
         if not as_json:
-            say(f"{result}" + "\n" * (file is None))
+            shown = f"\n{proof or 'No proof: no answer is certified.'}" if proved else ""
+            say(f"{result}{shown}" + "\n" * (file is None))
         if not result.agree and any(row.status == "limit" or "slow" in row.reason
                                     for row in result.rows):  # fmt: skip
             say("A smaller problem lets more engines finish: try --sample 1000 or --standardize.")
-        about = {"formulation": chosen.formulation, "data": account(data, training)}
+        about: dict[str, Any] = {"formulation": chosen.formulation, "data": account(data, training)}
+        if proved:
+            about["proof"] = None if proof is None else proof.to_dict()
         reports.append(result.to_dict() | about)
 
     agree = all(checks)
@@ -96,6 +105,13 @@ def _declared(
     if training.classes is not None:
         svm.classes = training.classes
     return svm
+
+
+def _require_provable(svm: Formulation) -> None:
+    try:
+        require_provable(svm)
+    except TooLargeError as error:
+        raise TooLargeError(f"{error}. Use --sample, or leave out --prove") from None
 
 
 def _draw(checks: Sequence[CrossCheck], path: Path) -> str:

@@ -1,0 +1,153 @@
+"""Newton steps on the free rows. They only propose an α, so nothing here has to be rigorous.
+
+A hinge's gap is of first order in the residuals: at C = 10⁸ the last digit of a float α shows.
+"""
+
+import numpy as np
+import scipy.linalg
+from flint import ctx
+
+from qpsvm.proof.balls import (
+    Balls,
+    Floats,
+    Fractions,
+    Indices,
+    array,
+    ball_matrix,
+    balls,
+    fraction,
+    fractions,
+    independent_rows,
+    midpoints,
+    zeros,
+)
+from qpsvm.proof.kernels import STRIP, strips
+from qpsvm.proof.program import Program
+from qpsvm.runtime.validation import EPS
+
+MAX_PRECISE_ROWS = 120  # up to here a system is solved at full precision, and beyond in float64
+BUDGET = 5_000_000  # the kernel values that all systems together may take: some ten seconds
+OVERHEAD = 10_000  # what setting up any system costs, in kernel values
+
+
+class Newton:
+    """Steps that zero the residuals on a face, which is a set of rows, and keep E'α as it is."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self._budget = program, BUDGET
+        self._face: _Face | None = None
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether the budget allows no further system."""
+        return self._budget <= 0
+
+    def improve(
+        self, alpha: Fractions, residual: Balls, rows: Indices
+    ) -> tuple[Fractions, Indices]:
+        """A better α in the box, and those of `rows` that did not run into a bound on the way."""
+        program, alpha, share = self.program, alpha.copy(), 1
+        while (face := self._face_of(rows)) and (step := face.step(residual * share)) is not None:
+            rows, lengths = face.rows, np.ones(len(step), object)
+            for k, row in enumerate(rows.tolist()):
+                room = program.room(row, alpha[row], step[k] > 0)
+                if room is not None and room < abs(step[k]):
+                    lengths[k] = room / abs(step[k])
+            length = lengths.min()
+            moved = program.clipped(_put(alpha, rows, alpha[rows] + step * length))
+            free = rows[(program.can_rise(moved) & program.can_fall(moved))[rows]]
+            alpha = program.clipped(_put(moved, free, fractions(balls(moved[free]))))
+            if length == 1:
+                break
+            blocked = np.flatnonzero(lengths == length)
+            spare = blocked[blocked >= face.rank]  # without these the face still spans E
+            rows = np.delete(rows, spare if len(spare) else blocked[0])
+            share *= fraction(balls(1 - length))
+        return alpha, rows
+
+    def _face_of(self, rows: Indices) -> "_Face | None":
+        if self._face is None or set(self._face.rows) != set(rows):
+            if self.exhausted:
+                return None
+            self._budget -= len(rows) ** 2 // 2 + OVERHEAD
+            self._face = None  # frees its matrix before the next is built
+            self._face = _Face(self.program, rows)
+        return self._face
+
+
+class _Face:
+    """The dual's Hessian H on some rows, reduced to the moves that keep E'α.
+
+    The first `rank` rows are a basis: a move d of the others takes the move −Wd of these. Reducing
+    before rounding removes what all rows share, such as their distance from the origin.
+    """
+
+    def __init__(self, program: Program, rows: Indices) -> None:
+        basic, weights = independent_rows(program.E[rows])
+        basis, others = rows[basic], np.delete(rows, basic)
+        self.rows, self.rank = np.concatenate([basis, others]), len(basis)
+        self._W = W = balls(np.delete(weights, basic, axis=1))
+        size = len(others)
+        self._precise = size <= MAX_PRECISE_ROWS
+        self._H = np.zeros((size, size), object if self._precise else float)
+        if not size:
+            return
+
+        def hessian(down: Indices, across: Indices) -> Balls:
+            H = program.gram(down, across)
+            i, j = np.nonzero(down[:, None] == across)
+            H[i, j] += program.ridge[down[i]]
+            return H
+
+        G = hessian(basis, others) - hessian(basis, basis) @ W / 2 if self.rank else W
+        for strip in strips(np.arange(size), size if self._precise else STRIP // 4):
+            below = slice(strip[0], size)
+            H = hessian(others[below], others[strip])
+            for w, g in zip(W, G, strict=True):
+                H -= np.outer(w[below], g[strip]) + np.outer(g[below], w[strip])
+            self._H[below, strip] = H
+        # A row with no curvature, such as the twin of a basic row, borrows the scale of the rest.
+        diagonal = np.abs(self._H.diagonal().astype(float))
+        fallback = program.curvature[others] * EPS
+        self._sizes = np.where(diagonal > 0, diagonal, np.where(fallback > 0, fallback, EPS))
+        if self._precise:
+            # A singular system then gives a long step along its null space, as far as a bound.
+            self._H[np.diag_indices(size)] += balls(self._sizes) / 2 ** (ctx.prec * 5 // 8)
+        else:
+            self._factor = _cholesky(self._H, np.sqrt(self._sizes))
+
+    def step(self, residual: Balls) -> Fractions | None:
+        """The move of `rows` that zeroes their residuals, or None if none was found."""
+        basis, others = self.rows[: self.rank], self.rows[self.rank :]
+        if not len(others):
+            return None
+        pull = midpoints(residual[others] - residual[basis] @ self._W)
+        if self._precise:
+            H, right = ball_matrix(self._H), ball_matrix(pull[:, None])
+            move = array(H.solve(right, nonstop=True, algorithm="approx"))[:, 0]
+        elif self._factor is not None:
+            roots = np.sqrt(self._sizes)
+            scaled = pull.astype(float) / roots
+            move = balls(
+                scipy.linalg.cho_solve((self._factor, False), scaled, False, False) / roots
+            )
+        else:
+            return None
+        if not all(value.is_finite() for value in move):
+            return None
+        return fractions(np.concatenate([zeros(self.rank) - self._W @ move, move]))
+
+
+def _cholesky(H: Floats, roots: Floats) -> Floats | None:
+    """The upper factor of H scaled to a unit diagonal, from its lower triangle and in its place."""
+    H /= roots
+    H /= roots[:, None]
+    H[np.diag_indices(len(H))] += 16 * len(H) * EPS  # more than rounding takes from an eigenvalue
+    factor, failed = scipy.linalg.lapack.dpotrf(H.T, overwrite_a=1)
+    return None if failed else factor
+
+
+def _put(values: Fractions, rows: Indices, new: Fractions) -> Fractions:
+    values = values.copy()
+    values[rows] = new
+    return values
