@@ -8,9 +8,9 @@ than ``a <= b``. No claim rests on the precision: too little of it only makes th
 import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
@@ -25,9 +25,6 @@ Mask: TypeAlias = NDArray[np.bool_]
 ZERO, INFINITY = arb(0), arb(math.inf)
 LEAST_EXPONENT = -10_000  # far below any float; a ball can hold exp(−10¹⁸), but no fraction can
 
-balls = np.frompyfunc(arb, 1, 1)
-midpoints = np.frompyfunc(arb.mid, 1, 1)
-
 _locks: dict[int, threading.RLock] = {}  # by process: a forked child must not inherit a held one
 
 
@@ -36,6 +33,14 @@ def precision(bits: int) -> Iterator[None]:
     """Work with `bits` bits. FLINT has one setting for the process, so threads take turns."""
     with _locks.setdefault(os.getpid(), threading.RLock()), ctx.workprec(bits):
         yield
+
+
+def each(function: Callable[[Any], Any]) -> Callable[[Any], Balls]:
+    """A function of one number, as a function of each entry of an array."""
+    return np.frompyfunc(function, 1, 1)
+
+
+balls, midpoints = each(arb), each(arb.mid)
 
 
 def zeros(*shape: int) -> Balls:
@@ -61,12 +66,12 @@ def floats(values: Balls | Fractions) -> Floats:
 
 def ball_matrix(values: Balls | Floats) -> arb_mat:
     """A two-dimensional array as FLINT's matrix, whose products are much faster."""
-    return arb_mat(*values.shape, values.ravel().tolist())
+    return arb_mat(values.shape[0], values.shape[1], values.ravel().tolist())
 
 
 def fraction_matrix(values: Fractions) -> fmpq_mat:
     """`ball_matrix` for fractions."""
-    return fmpq_mat(*values.shape, values.ravel().tolist())
+    return fmpq_mat(values.shape[0], values.shape[1], values.ravel().tolist())
 
 
 def array(matrix: arb_mat | fmpq_mat) -> Balls:

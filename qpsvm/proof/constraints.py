@@ -21,7 +21,7 @@ from qpsvm.proof.balls import (
 from qpsvm.proof.program import Program
 from qpsvm.proof.space import Vector
 
-MAX_PROJECTED_ROWS = 1000  # a verified solve is cubic, and takes about half a minute at this size
+MAX_PROJECTED_ROWS = 1000  # a verified solve takes cubic time, and several matrices of balls
 MAX_EXACT_ROWS = 200  # for elimination in fractions, whose digits grow with the size
 PROJECTIONS = 3  # each may break further rows, which join the next
 OVERSHOOT = 1 + 2**-20  # a step just to the boundary would leave a ball on both sides of it
@@ -58,7 +58,8 @@ def projected(program: Program, w: Vector, u: Balls, active: Mask) -> tuple[Vect
     and encloses it.
     """
     xi = program.target - program.supply(w, u)
-    tight = active & broken(program, np.full(len(xi), arb(0, 1))) | broken(program, xi)
+    hard = (program.ridge == 0) & ~(program.has_lower & program.has_upper)
+    tight = (active & hard) | broken(program, xi)
     for _ in range(PROJECTIONS):
         if not 0 < tight.sum() <= MAX_PROJECTED_ROWS:
             return None
@@ -70,7 +71,8 @@ def projected(program: Program, w: Vector, u: Balls, active: Mask) -> tuple[Vect
         step = zeros(len(xi))
         step[rows] = weights
         [change] = program.space.vectors(program.coef(step))
-        moved = np.where(tight, ZERO, xi - program.supply(change, step @ program.E))
+        moved = xi - program.supply(change, step @ program.E)
+        moved[tight] = ZERO
         if not (further := broken(program, moved)).any():
             return w + change, moved
         tight |= further
@@ -95,7 +97,7 @@ def _essential(program: Program, rows: Indices) -> tuple[Indices, Balls]:
     system = np.column_stack([gram, program.target[rows]])
     if len(rows) <= MAX_EXACT_ROWS:
         exact = fractions(system.ravel()).reshape(system.shape)
-        if (balls(exact) == system).all():
+        if np.array_equal(balls(exact), system):
             kept = independent_rows(exact)[0]
             return rows[kept], gram[np.ix_(kept, kept)]
     return rows, gram

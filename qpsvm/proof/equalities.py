@@ -1,7 +1,6 @@
 """Move an α of the box until E'α = cost holds exactly."""
 
 import numpy as np
-from flint import fmpq
 
 from qpsvm.proof.balls import Floats, Fractions, Indices, floats
 from qpsvm.proof.program import Program
@@ -30,7 +29,7 @@ def _phase_one(
     Each equality starts with an artificial variable that makes up what is missing. A row enters if
     that lowers their sum, until it reaches its own bound or drives a basic variable to one.
     """
-    tableau = program.E.T * np.where(missing < 0, fmpq(-1), fmpq(1))[:, None]
+    tableau = program.E.T * np.where(missing < 0, -1, 1).astype(object)[:, None]
     artificial = dict(enumerate(np.abs(missing)))  # by equality, as `basic` is
     basic: dict[int, int] = {}
     rank = np.argsort(order)
@@ -49,8 +48,9 @@ def _phase_one(
                     limits.append((room / abs(rates[k]), rank[other], k))
             length, _, leaving = min(limits)
             own_room = program.room(row, alpha[row], direction > 0)
-            reaches_bound = own_room is not None and own_room < length
-            length = own_room if reaches_bound else length
+            reaches_bound = False
+            if own_room is not None and own_room < length:
+                length, reaches_bound = own_room, True
 
             alpha[row] += direction * length
             for k in artificial:

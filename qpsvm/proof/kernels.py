@@ -20,6 +20,7 @@ from qpsvm.proof.balls import (
     array,
     ball_matrix,
     balls,
+    each,
     power,
     precision,
 )
@@ -29,8 +30,7 @@ from qpsvm.runtime.validation import Matrix
 
 STRIP = 256  # the rows evaluated at a time, which bounds the memory for intermediate balls
 
-exp, tanh = np.frompyfunc(arb.exp, 1, 1), np.frompyfunc(arb.tanh, 1, 1)
-positive_part = np.frompyfunc(ZERO.max, 1, 1)
+exp, tanh, positive_part = each(arb.exp), each(arb.tanh), each(ZERO.max)
 
 
 class KernelValues:
@@ -168,8 +168,9 @@ def _squared_width(kernel: Any) -> arb:
 
 def _step(kernel: Any, distances: Balls) -> Balls:
     limit = _squared_width(kernel)
-    undecided = np.where(distances > limit, ZERO, ZERO.union(arb(1)))
-    return np.where(distances <= limit, arb(1), undecided)
+    values = np.full(distances.shape, ZERO.union(arb(1)), object)
+    values[distances <= limit], values[distances > limit] = arb(1), ZERO
+    return values
 
 
 # For each kernel: the sum over the features, and the function of that sum.

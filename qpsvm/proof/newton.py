@@ -5,7 +5,7 @@ A hinge's gap is of first order in the residuals: at C = 10⁸ the last digit of
 
 import numpy as np
 import scipy.linalg
-from flint import ctx
+from flint import arb, ctx, fmpq
 
 from qpsvm.proof.balls import (
     Balls,
@@ -26,7 +26,7 @@ from qpsvm.proof.program import Program
 from qpsvm.runtime.validation import EPS
 
 MAX_PRECISE_ROWS = 120  # up to here a system is solved at full precision, and beyond in float64
-BUDGET = 5_000_000  # the kernel values that all systems together may take: some ten seconds
+BUDGET = 5_000_000  # the kernel values that all systems together may take, which bounds the time
 OVERHEAD = 10_000  # what setting up any system costs, in kernel values
 
 
@@ -46,7 +46,7 @@ class Newton:
         self, alpha: Fractions, residual: Balls, rows: Indices
     ) -> tuple[Fractions, Indices]:
         """A better α in the box, and those of `rows` that did not run into a bound on the way."""
-        program, alpha, share = self.program, alpha.copy(), 1
+        program, alpha, share = self.program, alpha.copy(), fmpq(1)
         while (face := self._face_of(rows)) and (step := face.step(residual * share)) is not None:
             rows, lengths = face.rows, np.ones(len(step), object)
             for k, row in enumerate(rows.tolist()):
@@ -62,7 +62,7 @@ class Newton:
             blocked = np.flatnonzero(lengths == length)
             spare = blocked[blocked >= face.rank]  # without these the face still spans E
             rows = np.delete(rows, spare if len(spare) else blocked[0])
-            share *= fraction(balls(1 - length))
+            share *= fraction(arb(1 - length))
         return alpha, rows
 
     def _face_of(self, rows: Indices) -> "_Face | None":

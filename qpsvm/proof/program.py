@@ -10,7 +10,7 @@ from flint import arb, fmpq
 from qpsvm.declaration import Symbol
 from qpsvm.formulations import Formulation
 from qpsvm.kernels import Linear
-from qpsvm.proof.balls import Balls, Fractions, Indices, Mask, balls, dot, floats, zeros
+from qpsvm.proof.balls import Balls, Fractions, Indices, Mask, balls, dot, each, floats, zeros
 from qpsvm.proof.kernels import KernelValues
 from qpsvm.proof.space import LinearSpace, Space, Vector
 from qpsvm.runtime import rational
@@ -138,8 +138,8 @@ def _reciprocal_number(value: Fraction | float) -> Fraction | float:
 
 
 def _exact(values: Any) -> Any:
-    return np.frompyfunc(_exact_number, 1, 1)(np.asarray(values))
+    return each(_exact_number)(np.asarray(values))
 
 
-_reciprocal = np.frompyfunc(_reciprocal_number, 1, 1)
-_flint = np.frompyfunc(lambda value: fmpq(*value.as_integer_ratio()), 1, 1)
+_reciprocal = each(_reciprocal_number)
+_flint = each(lambda value: fmpq(*value.as_integer_ratio()))

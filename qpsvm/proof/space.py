@@ -104,9 +104,9 @@ class LinearSpace(Space):
 
     def from_weights(self, w: Floats) -> Vector:
         """The vector with these weights."""
-        rest = np.delete(w, self._features)
-        rest = balls(rest[rest != 0])
-        return self._with_outputs(np.append(balls(w[self._features]), dot(rest, rest).sqrt()))
+        unused = np.delete(w, self._features)
+        rest = balls(unused[unused != 0])
+        return self._with_outputs(np.array([*balls(w[self._features]), dot(rest, rest).sqrt()]))
 
     def squared_norm(self, w: Vector) -> arb:
         return dot(w.coordinates, w.coordinates)

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
+from flint import arb
 
 from qpsvm.proof.balls import (
     Balls,
@@ -112,6 +113,6 @@ def _exact_sum(terms: Floats) -> Balls:
     while largest := terms.max():
         unit = max(math.ldexp(1, math.frexp(largest)[1] - bits), math.ulp(0))
         counts = np.floor(terms / unit)
-        total += counts.sum(axis=0).astype(object) * balls(unit)
+        total += counts.sum(axis=0).astype(object) * arb(unit)
         terms -= counts * unit
     return total

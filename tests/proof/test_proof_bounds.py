@@ -88,8 +88,9 @@ class Truth:
     def check(self, answer):
         """The proof, which must be true, and the true distance."""
         proof, distance = prove(answer), self.distance(answer)
-        assert proof.lower <= self.objective <= proof.upper
-        assert proof.distance >= distance * (1 - 1e-14) - 1e-25  # the oracle's own error
+        # Both allowances are for the error of the oracle.
+        assert proof.lower - 1e-55 <= self.objective <= proof.upper + 1e-55
+        assert proof.distance >= distance * (1 - 1e-14) - 1e-25
         return proof, distance
 
     def rounded(self):
@@ -304,3 +305,20 @@ def test_a_tiny_objective_on_heavy_tails(data):
     assert squared_norm < 1e-20
     assert proof.lower == pytest.approx(-squared_norm / 2, rel=1e-9, abs=0)
     assert proof.distance < 1e-6 * squared_norm**0.5
+
+
+def test_hard_rows_with_a_free_level():
+    X = np.random.default_rng(7).normal(size=(12, 2))
+    problem = Formulation(X, Rows(1, 0, free={"ρ": -1}), kernel=RBF(1.0), cost={"ρ": -1})
+    assert_sharp(problem, textbook.one_class(RBF(1.0)(X), np.ones(12), 1 / 12).objective)
+
+
+def test_a_solve_that_was_cut_short():
+    rng = np.random.default_rng(8)
+    X, y = rng.normal(size=(80, 2)), rng.choice([-1.0, 1.0], 80)
+    optimum = textbook.soft_margin(RBF(1.0)(X), y, np.ones(80), 10).objective
+    with pytest.raises(qpsvm.errors.NotCertifiedError) as stopped:
+        solve(qpsvm.SoftMargin(X, y, C=10, kernel=RBF(1.0)), "smo", max_iter=3, refine=False)
+    proof = prove(stopped.value.solution)
+    assert proof.lower - 1e-7 <= optimum <= proof.upper
+    assert proof.relative_width > 1e-2

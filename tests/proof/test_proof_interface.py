@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from flint import ctx
 
 from qpsvm import HardMargin, Proof, SoftMargin, prove, solve
-from qpsvm.cli import check, main
+from qpsvm.cli import main
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.kernels import RBF
 
@@ -60,7 +61,7 @@ def test_the_command_proves_its_examples(capsys):
 
 
 def test_the_command_refuses_a_large_file_before_solving(tmp_path, capsys, monkeypatch):
-    monkeypatch.delattr(check, "cross_check")
+    monkeypatch.delattr(sys.modules["qpsvm.cli.check"], "cross_check")
     (file := tmp_path / "big.csv").write_text("x,y\n" + "0,no\n2,yes\n" * 2501)
     assert main(["check", str(file), "--prove"]) == 2
     assert "--sample" in capsys.readouterr().err
