@@ -1,4 +1,4 @@
-"""The true optimum of a small SVM, in 320-bit arithmetic. Nothing here imports qpsvm.
+"""The true optimum of a small SVM, in 640-bit arithmetic. Nothing here imports qpsvm.
 
 Every formulation's textbook dual is written in signed coefficients z, with f = Kz + b:
 
@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, arb_mat, ctx
 
-BITS = 320
-HUGE = 1e45  # stands in for an infinite bound
+BITS = 640
+HUGE = 1e70  # stands in for an infinite bound
 exact = np.frompyfunc(lambda value: arb(float(value)), 1, 1)
 midpoints = np.frompyfunc(arb.mid, 1, 1)  # drops the error bounds, which only grow
 
@@ -47,6 +47,8 @@ def dual(kind, K, y, s, C=1.0, epsilon=0.0, nu=0.5, tau=0.5, delta=1.0):
     def tube(limit, ridge):
         return [(y - epsilon, 0, limit, ridge, 0), (y + epsilon, -limit, 0, ridge, 0)], [0]
 
+    if kind == "svdd":
+        return [(K.diagonal() / 2, 0, price, 0, 0)], [1]
     half = arb(nu) / 2
     return {
         "hard": ([(y, *signed(HUGE), 0, 0)], [0]),
@@ -60,7 +62,6 @@ def dual(kind, K, y, s, C=1.0, epsilon=0.0, nu=0.5, tau=0.5, delta=1.0):
         "least-squares": ([(y, -HUGE, HUGE, 1 / price, 0)], [0]),
         "quantile": ([(y, price * tau - price, price * tau, 0, 0)], [0]),
         "one-class": ([(0, 0, share / nu, 0, 0)], [1]),
-        "svdd": ([(K.diagonal() / 2, 0, price, 0, 0)], [1]),
     }[kind]
 
 
@@ -97,11 +98,11 @@ def interior_point(H, t, lower, upper, E, totals):
     prices = prices * (1 + abs(t - H @ z).max().mid() * abs(z).max()) / (side * (z - bounds))
     system = np.block([[H, E.T], [E, np.zeros((len(E), len(E)), int)]])
     base = arb_mat(system.tolist())
-    for _ in range(400):
+    for _ in range(1000):
         room = side * (z - bounds)
         products = np.array((base * arb_mat([[v] for v in (*z, *levels)])).entries())
         errors, mean = np.concatenate([t, totals]) - products, (room * prices).sum() / (2 * m)
-        if mean < 1e-60:
+        if mean < 1e-70:
             break
         matrix, aim = arb_mat(base), 0 * room
         for r, ratio in enumerate((prices / room).sum(axis=0)):

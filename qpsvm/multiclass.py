@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,11 @@ import numpy as np
 from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, QPSVMError
 from qpsvm.formulations import Formulation, inputs, signs
-from qpsvm.kernels import Kernel, Linear, Precomputed
+from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
-from qpsvm.model import Model, column_names
+from qpsvm.model import Model, column_names, explicit_features
 from qpsvm.model.pairs import class_pairs
+from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.ownership import frozen, private
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.threads import for_slices, serial_blas
@@ -30,7 +30,8 @@ THREADED_ENTRIES, THREADED_ROWS = 150_000, 5000
 class Pair:
     """What is kept of one pair's `Solution`; all of them would hold X once for each class.
 
-    `rows` are the rows of X that `coef` and `kkt` refer to. The rest is as in `Solution`.
+    `rows` are the rows of X that `coef` and `kkt` refer to, and `w` is that of its
+    model. The rest is as in `Solution`.
     """
 
     rows: Array
@@ -44,7 +45,7 @@ class Pair:
 
     @classmethod
     def of(cls, rows: Array, solution: Solution) -> "Pair":
-        w = solution.w if isinstance(solution.formulation.kernel, Linear) else None
+        w = solution.model.w if solution.formulation.keeps_w else None
         return cls(rows, solution.coef, solution.b, w, solution.variables, solution.objective,
                    solution.kkt, solution.iterations)  # fmt: skip
 
@@ -90,10 +91,10 @@ class OneVsOne:
     @cached_property
     def model(self) -> Model:
         """One model for all pairs, which keeps each support vector once."""
-        linear = self.solutions[0].w is not None
-        used = self.support[:0] if linear else self.support
+        explicit = any(pair.w is not None for pair in self.solutions)
+        used = self.support[:0] if explicit else self.support
         coef, b = self.coef[used], np.array([pair.b for pair in self.solutions])
-        w = np.array([pair.w for pair in self.solutions]).T if linear else None
+        w = np.array([self._weights(pair) for pair in self.solutions]).T if explicit else None
         counts = np.bincount(self.codes[used], minlength=len(self.classes))
         shared = (self.classes, self.X.shape[1] if self.X.ndim == 2 else None, self.feature_names)
         vectors = self.kernel.landmarks(self.X, used)
@@ -101,6 +102,11 @@ class OneVsOne:
             return Model(self.kernel, vectors, coef, b, w, *shared, counts=counts)
         w = None if w is None else w[:, 0]
         return Model(self.kernel, vectors, coef[:, 0], b.item(), w, *shared)
+
+    def _weights(self, pair: Pair) -> Array:
+        if pair.w is not None:
+            return pair.w
+        return explicit_features(self.kernel, self.X[pair.rows]).T @ pair.coef
 
     def __repr__(self) -> str:
         certified = sum(solution.kkt.ok for solution in self.solutions)

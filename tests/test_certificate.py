@@ -124,10 +124,12 @@ def test_huge_multipliers_that_cancel_do_not_hide_the_others(kernel, slack):
 def test_a_ball_far_from_the_origin_is_not_excused_by_its_large_targets(offset):
     svm = SVDD(np.array([[-1.0], [0], [1]]) + offset, C=2)  # its centre is the middle point
     assert not certify(svm, alpha=[0.4, 0, 0.6]).ok
-    assert offset > 1e3 or certify(svm, alpha=[0.5, 0, 0.5]).ok
+    assert certify(svm, alpha=[0.5, 0, 0.5]).ok
 
 
 def test_one_class_optima_without_any_scale_are_certified():
+    with pytest.raises(InputError, match="w = 0"):
+        _ = solve(OneClass(X - X.mean(axis=0))).model
     assert solve(OneClass(X - X.mean(axis=0))).w == pytest.approx(0, abs=1e-6)
     assert solve(OneClass(np.ones((5, 2)))).objective == pytest.approx(-1)
 

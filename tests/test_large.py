@@ -41,7 +41,8 @@ def assert_optimal(solution, outputs):
     """The KKT conditions of the declared rows, given ⟨w, Φ(xᵢ)⟩ from another source."""
     f, alpha = solution.formulation, solution.alpha
     u = np.array(list(solution.variables.values()))
-    gradient = f.target - f.sign * outputs[f.index] - f.E @ u - f.ridge * alpha
+    target = (f.X**2).sum(axis=1) / 2 if f.sphere and solution.w is not None else f.target
+    gradient = target - f.sign * outputs[f.index] - f.E @ u - f.ridge * alpha
     tol = 1e-6 * min(np.abs(outputs).max(), 1.5)
     assert (f.lower <= alpha).all() and (alpha <= f.upper).all()
     assert f.E.T @ alpha == pytest.approx(f.cost, abs=1e-12 * np.abs(alpha).sum())
@@ -200,7 +201,7 @@ def test_an_easy_problem_with_many_features_is_left_to_smo():
 
 def test_a_large_problem_beyond_float64_is_refused_without_another_try():
     with pytest.raises(NotCertifiedError, match=r"ipm said.*beyond float64"):
-        solve(SoftMargin(X + 10, Y, C=1e6, kernel=Polynomial(2)), time_limit=10)
+        solve(SoftMargin(X + 10, Y, C=1e6, kernel=Polynomial(1) ** 2), time_limit=10)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ import pytest
 import textbook
 
 sys.path.append(str(Path(__file__).parent.parent / "experiments"))
-import oracle  # noqa: E402
+import problems  # noqa: E402
+import referee  # noqa: E402
 import robustness  # noqa: E402
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the study times out by SIGALRM")
@@ -16,9 +17,31 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the study times
 
 @pytest.mark.parametrize("seed", range(48))
 def test_auto_is_right_and_no_backend_is_wrong(seed):
-    results = robustness.trial(seed, ["auto", "smo", "ipm", "cd", "cvxpy", "osqp"], rows=20)
+    results, (_, accepted) = robustness.trial(
+        seed, ["auto", "smo", "ipm", "cd", "cvxpy", "osqp"], rows=20
+    )
     assert results["auto"][0] == "right", results["auto"]
     assert not {outcome for outcome, _, _ in results.values()} & {"wrong", "hung"}, results
+    assert accepted == []
+
+
+def test_the_certificate_is_offered_bad_answers(monkeypatch):
+    problem = problems.draw(1, rows=20)
+    truth = referee.truth(problem)
+    count, accepted = robustness.offered(problem, truth, 0)
+    assert count >= 3 and accepted == []
+    monkeypatch.setattr("qpsvm.KKTReport.ok", True)
+    assert robustness.offered(problem, truth, 0)[1] != []
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_proof_as_referee_agrees_with_the_oracle(seed, monkeypatch):
+    problem = problems.draw(seed, rows=20)
+    exact = referee.truth(problem)
+    monkeypatch.setattr(referee, "SMALL", 0)
+    proved = referee.truth(problem).optimum
+    for b in proved.b_interval:
+        assert referee.mistake(problem, exact, proved.objective, proved.outputs + b) == ""
 
 
 @pytest.mark.parametrize(
@@ -42,12 +65,12 @@ def test_auto_is_right_and_no_backend_is_wrong(seed):
 def test_the_judge_accepts_the_textbook_and_rejects_a_near_miss(kind, model, settings):
     rng = np.random.default_rng(0)
     X, weight = rng.normal(size=(10, 2)), rng.uniform(0.5, 2, 10)
-    y = np.resize([1.0, -1.0], 10) if kind in robustness.CLASSIFIERS else rng.normal(size=10)
-    problem = robustness.Problem(kind, X, y, weight, {"kernel": "rbf", "gamma": 0.7}, settings)
+    y = np.resize([1.0, -1.0], 10) if kind in problems.CLASSIFIERS else rng.normal(size=10)
+    problem = problems.Problem(kind, X, y, weight, {"kernel": "rbf", "gamma": 0.7}, settings)
     K = np.exp(-0.7 * ((X[:, None] - X) ** 2).sum(axis=2))
-    data = [y] if kind == "hard" else [weight] if kind in robustness.UNLABELLED else [y, weight]
-    objective, decision = model(K, *data, **settings, **robustness.KINDS[kind][1])
-    truth = oracle.optimum(*problem)
-    assert robustness.mistake(problem, truth, objective, decision) == ""
-    assert "objective" in robustness.mistake(problem, truth, objective * 1.0001, decision)
-    assert "decision" in robustness.mistake(problem, truth, objective, decision + 0.05)
+    data = [y] if kind == "hard" else [weight] if kind in problems.UNLABELLED else [y, weight]
+    objective, decision = model(K, *data, **settings, **problems.KINDS[kind][1])
+    truth = referee.truth(problem)
+    assert referee.mistake(problem, truth, objective, decision) == ""
+    assert "objective" in referee.mistake(problem, truth, objective * 1.0001, decision)
+    assert "decision" in referee.mistake(problem, truth, objective, decision + 0.05)

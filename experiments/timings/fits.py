@@ -167,7 +167,7 @@ def wrappers(data):
         n, engine = len(s.y), OSQP()
         A = sp.csc_matrix(sp.vstack([sp.csr_matrix(s.y), sp.identity(n)]))
         engine.setup(sp.csc_matrix(np.triu(hessian(s))), -np.ones(n), A, np.zeros(n + 1),
-                     np.append(0.0, np.ones(n)), verbose=False, **osqp.ACCURATE)  # fmt: skip
+                     np.append(0.0, np.ones(n)), **osqp.ACCURATE)  # fmt: skip
         return engine.solve(raise_error=False)
 
     for s in (data.blobs(300, 10), data.blobs(1000, 30)):

@@ -12,6 +12,7 @@ from qpsvm.backends.refine import refine
 from qpsvm.errors import DeclinedError, TooLargeError
 from qpsvm.qp import QP, BoxQP, Options, Result
 from qpsvm.qp.box import as_box
+from qpsvm.runtime.forks import importing
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array
 
@@ -183,7 +184,8 @@ def _sign(value: Any) -> int:
 
 def _flint(values: Array) -> Array:
     """An array of FLINT rationals, which are far faster than `Fraction`; None for infinity."""
-    from flint import fmpq
+    with importing:
+        from flint import fmpq
 
     def convert(value: Any) -> Any:
         return None if abs(value) == np.inf else fmpq(*Fraction(value).as_integer_ratio())
@@ -192,7 +194,8 @@ def _flint(values: Array) -> Array:
 
 
 def _matrix(values: Array) -> Any:
-    from flint import fmpq_mat
+    with importing:
+        from flint import fmpq_mat
 
     return fmpq_mat(len(values), values.shape[1] if values.ndim > 1 else 1, list(values.flat))
 

@@ -9,40 +9,40 @@ import numpy as np
 from scipy.linalg import lapack
 
 from qpsvm.qp import BoxQP
+from qpsvm.qp.yardsticks import typical
 from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import EPS, Array
 
 MAX_ROWS = 4000  # the factorisation takes about half a second, and cannot be interrupted
+# In widths of its box, the longest step that a row of almost no curvature may aim for. Pinning a
+# longer one would cancel every digit of the others' steps.
+LONGEST = 1e6
 
 
-def step(qp: BoxQP, rows: Array, alpha: Array, residual: Array, missing: Array) -> Array:
-    """New values for `alpha`, the multipliers of `rows`, with all other rows held still.
+def step(
+    qp: BoxQP, rows: Array, alpha: Array, residual: Array, missing: Array
+) -> tuple[Array, Array]:
+    """New values for `alpha`, the multipliers of `rows`, with all other rows held still, and the
+    change before it was rounded into them. At a large C, w needs the digits that α cannot hold.
 
     `residual` is the gradient on those rows less Eu, and `missing` is c − E'α.
     """
-    lower, upper, start = qp.lower[rows], qp.upper[rows], alpha
-    factor = _cholesky(qp, rows)
-    # Aim a rounding error to the cheap side of each margin: at C = 1e10 the other costs 1e-6.
-    aim = (
-        4
-        * EPS
-        * (np.abs(qp.target[rows]) + qp.norms[rows] * np.linalg.norm(qp.norms[rows] * alpha))
-    )
-    aim = np.minimum(aim, 1e-11 * qp.unit) * np.where(upper - alpha >= alpha - lower, 1, -1)
+    lower, upper = qp.lower[rows], qp.upper[rows]
+    factor = _cholesky(qp, rows, np.abs(residual) / (LONGEST * (upper - lower)))
     normals = qp.E[rows]
-    solved = lapack.dpotrs(factor, np.column_stack([residual + aim, normals]), lower=1)[0].T
+    solved = lapack.dpotrs(factor, np.column_stack([residual, normals]), lower=1)[0].T
     path = _Path(solved[0])
     for normal, column, wanted in zip(normals.T, solved[1:], missing, strict=True):
         path.impose(np.flatnonzero(normal), normal[normal != 0], column, wanted)
 
-    alpha, pinned = alpha.copy(), np.zeros(len(rows), bool)
+    change, pinned = np.zeros(len(rows)), np.zeros(len(rows), bool)
     inverse: dict[int, Array] = {}
     with np.errstate(divide="ignore", invalid="ignore"):
         while True:
             direction = path.direction
             direction[pinned] = 0.0
             bound = np.where(direction > 0, upper, lower)
-            reach = np.where(direction != 0, (bound - alpha) / direction, np.inf)
+            reach = np.where(direction != 0, (bound - alpha - change) / direction, np.inf)
             j = int(reach.argmin())
             if not reach[j] < 1:
                 break
@@ -53,12 +53,14 @@ def step(qp: BoxQP, rows: Array, alpha: Array, residual: Array, missing: Array) 
                 units[likely, range(len(likely))] = 1.0
                 inverse.update(zip(likely, lapack.dpotrs(factor, units, lower=1)[0].T, strict=True))
             length = max(reach[j], 0.0)
-            alpha += length * direction
-            alpha[j], pinned[j] = bound[j], True
+            change += length * direction
+            change[j], pinned[j] = bound[j] - alpha[j], True
             direction *= 1 - length
             path.impose(np.array([j]), np.ones(1), inverse.pop(j), 0.0)
-    alpha = snapped(alpha + direction, lower, upper, np.abs(start).max())
-    return qp.equalities.take(rows, normals.T @ start + missing).restore(alpha, lower, upper)
+    change += direction
+    new = snapped(alpha + change, alpha, lower, upper, qp.leverage[rows])
+    equalities = qp.equalities.take(rows, normals.T @ alpha + missing)
+    return equalities.restore(new, lower, upper, qp.leverage[rows]), change
 
 
 class _Path:
@@ -84,12 +86,15 @@ class _Path:
             self._count += 1
 
 
-def _cholesky(qp: BoxQP, rows: Array) -> Array:
-    """Factor the Hessian plus the least damping that works. The next step corrects for it."""
+def _cholesky(qp: BoxQP, rows: Array, floor: Array) -> Array:
+    """Factor the Hessian plus `floor` and the least damping that works. The next step corrects."""
     damping = 1e-13
     while True:
         H = qp.hessian(rows)
-        H.flat[:: len(rows) + 1] += damping * np.maximum(H.diagonal(), 1e-3 * qp.spread)
+        least = 1e-3 * min(qp.scales.spread, typical(H.diagonal()) or np.inf)
+        H.flat[:: len(rows) + 1] += floor + damping * np.where(
+            H.diagonal() > 0, H.diagonal(), least
+        )
         factor, failed = lapack.dpotrf(H.T, lower=1, overwrite_a=1, clean=0)
         if not failed or damping > len(rows):
             return factor
@@ -114,8 +119,13 @@ def normal_factor(M: Array, weight: Array, diagonal: Array) -> tuple[Array, bool
     return None
 
 
-def snapped(alpha: Array, lower: Array, upper: Array, size: float) -> Array:
-    """`alpha` in its box, and on a bound where only rounding at `size` keeps it off."""
-    slop = 4 * EPS * size
+def snapped(alpha: Array, before: Array, lower: Array, upper: Array, leverage: Array) -> Array:
+    """`alpha` in its box, and on a bound where only the rounding of a step keeps it off.
+
+    A far row does its work with a tiny α, and a heavy one must not round the others' away.
+    """
+    sizes = np.maximum(np.abs(alpha), np.abs(before))
+    usual = min(sizes.max(initial=0.0), 16 * typical(sizes[sizes > 0]))
+    slop = 4 * EPS * np.maximum(sizes, usual / leverage**2)
     alpha = np.where((alpha - lower <= slop) & (alpha - lower <= upper - alpha), lower, alpha)
     return np.where((upper - alpha <= slop) & (alpha != lower), upper, alpha)

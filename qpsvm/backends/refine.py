@@ -4,11 +4,12 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from qpsvm.backends.newton import MAX_ROWS, normal_factor, step
-from qpsvm.kernels.gram import FeatureGram
+from qpsvm.kernels.gram import FeatureGram, absolute_product
 from qpsvm.qp import BoxQP, Result
 from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Array, dense
 
 NEAR_MISS = 0.05
+EXCUSED = 3.0  # times a row's rounding error: well within what the certificate excuses
 
 
 def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result | None:
@@ -22,18 +23,21 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
         return qp.residual(alpha, None if w is None else gram.features @ w)
 
     def examine(alpha: Array, w: Array | None) -> tuple[Result, Array, Array]:
-        """The answer with its best u, and each row's violation and residual."""
+        """The answer with its best u, and each row's violation beyond rounding and its residual."""
         residual, can_rise, can_fall = gradient(alpha, w), alpha < qp.upper, alpha > qp.lower
-        u = equalities.multipliers(residual, can_rise, can_fall)
+        noise = _noise(qp, alpha, w)
+        u = equalities.multipliers(residual, can_rise, can_fall, noise)
         residual -= qp.E @ u
+        noise += EPS * (np.abs(qp.E) @ np.abs(u))
         violation = np.maximum(residual * can_rise, -residual * can_fall)
+        violation = np.maximum(violation - EXCUSED * noise, 0.0)
         return Result(alpha, u, w=w, vertex=True), violation, residual
 
-    def move_to(new: Array) -> None:
-        nonlocal alpha, w
-        if w is not None:  # adding only the change keeps w more accurate than α determines it
-            w = w + gram.features.T @ qp.coef(new - alpha)
-        alpha = new
+    def implied(w: Array | None, alpha: Array) -> Array | None:
+        """w, moved to Σ coef Φ(x) only where it differs by more than that sum's rounding."""
+        if w is None:
+            return None
+        return w + _mismatch(qp, alpha, w)
 
     residual = gradient(alpha, w)
     if u is None:
@@ -42,8 +46,12 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
     # Multipliers on a far bound, such as C = 10⁸, say nothing about the size of the free ones.
     depth = np.minimum(np.abs(alpha), np.minimum(alpha - qp.lower, qp.upper - alpha))
     size = max(depth.max(), 1e-6 * np.abs(alpha).max(), 1 / len(alpha))
-    unit = qp.unit or np.abs(residual).max() or 1.0
-    projected = np.clip(alpha + (residual - qp.E @ u) * (size / unit), qp.lower, qp.upper)
+    squared_norm = float(abs(alpha @ (qp.target - residual - qp.ridge * alpha)))
+    unit = qp.scales.target or qp.scales.yardsticks(alpha, residual, qp.norms, squared_norm).output
+    reach = np.minimum(size / qp.leverage, qp.upper - qp.lower)
+    stiffness = np.maximum(unit / reach, qp.ridge)
+    pull = (residual - qp.E @ u) / stiffness
+    projected = np.clip(alpha + pull, qp.lower, qp.upper)
     if not np.abs(projected - alpha).max() <= NEAR_MISS * max(size, np.abs(alpha).max()):
         return None
     on_bound = (projected == qp.lower) | (projected == qp.upper)
@@ -51,13 +59,10 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
     best, least = None, np.inf
     if w is not None and (fit := (_smoothed if qp.ridge.all() else _fitted)(qp, placed, u, w)):
         best, violation, _ = examine(*fit)
-        if (least := violation.max()) <= 1e-13 * unit:
+        if (least := violation.max()) == 0:
             return best
-    move_to(placed)
-    if on_bound.all():
-        move_to(equalities.restore(alpha, qp.lower, qp.upper))
-    if w is not None and isinstance(gram, FeatureGram):
-        w = w + gram.mismatch(w, qp.coef(alpha))
+    alpha = qp.feasible(placed) if on_bound.all() else placed
+    w = implied(w, alpha)
 
     previous = np.inf
     for steps in range(30):
@@ -66,22 +71,41 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
         progress, previous = worst < previous / 2, min(worst, previous) if steps else np.inf
         if steps and worst < least:
             best, least = result, worst
-        floor = (
-            64 * EPS * unit if w is not None else 16 * qp.noise(alpha)[free].max(initial=EPS * unit)
-        )
         # Moving onto the bounds disturbs the gradient, so the first step releases no row.
-        released = np.flatnonzero(~free & (violation > floor)) if steps else np.empty(0, int)
-        if steps and (worst <= floor or not (progress or len(released))):
+        released = np.flatnonzero(~free & (violation > 0)) if steps else np.empty(0, int)
+        if steps and (worst == 0 or not (progress or len(released))):
             break
         released = released[np.argsort(-violation[released])[: max(50, free.sum())]]
         rows = np.concatenate([np.flatnonzero(free), released])
         if len(rows) > MAX_ROWS:
             break
         if len(rows):
-            new = alpha.copy()
-            new[rows] = step(qp, rows, alpha[rows], residual[rows], qp.cost - qp.E.T @ alpha)
-            move_to(equalities.restore(new, qp.lower, qp.upper))
+            missing, change = qp.cost - qp.E.T @ alpha, np.zeros(len(alpha))
+            alpha = alpha.copy()
+            alpha[rows], change[rows] = step(qp, rows, alpha[rows], residual[rows], missing)
+            alpha = qp.feasible(alpha)
+            w = None if w is None else implied(w + gram.features.T @ qp.coef(change), alpha)
     return best
+
+
+def _mismatch(qp: BoxQP, alpha: Array, w: Array) -> Array:
+    """Σ coef Φ(x) − w, without the entries that rounding α to float64 explains.
+
+    At a large C the sum cancels, so a solver's own w is more accurate than the sum.
+    """
+    features = qp.gram.features
+    difference = features.T @ qp.coef(alpha) - w
+    terms = np.bincount(qp.index, np.abs(qp.sign * alpha), features.shape[0])
+    rounding = EXCUSED * EPS * absolute_product(features, terms, transposed=True)
+    return np.where(np.abs(difference) > rounding, difference, 0.0)
+
+
+def _noise(qp: BoxQP, alpha: Array, w: Array | None) -> Array:
+    """The rounding error of each row's gradient, which is far less if w is known."""
+    if w is None:
+        return qp.noise(alpha)
+    outputs = np.abs(qp.sign) * absolute_product(qp.gram.features, w)[qp.index]
+    return EPS * (outputs + np.abs(qp.target) + qp.ridge * np.abs(alpha))
 
 
 def _smoothed(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array] | None:
@@ -105,7 +129,7 @@ def _smoothed(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array
         move = cho_solve(factor, sums - is_w * v - cost, check_finite=False)
         alpha, v = alpha - free * (M @ move) / qp.ridge, v + move
         if settled:
-            return qp.equalities.restore(alpha, qp.lower, qp.upper), v[: len(w)]
+            return qp.feasible(alpha), v[: len(w)]
     return None
 
 
@@ -131,5 +155,5 @@ def _fitted(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array] 
     outside = (alpha < qp.lower) | (alpha > qp.upper)
     if outside.any() and len(free) <= 20:  # α is not unique, and this choice left the box
         return _fitted(qp, np.clip(alpha, qp.lower, qp.upper), u, w)
-    alpha = qp.equalities.restore(alpha, qp.lower, qp.upper)
-    return None if gram.mismatch(w, qp.coef(alpha)).any() else (alpha, w)
+    alpha = qp.feasible(alpha)
+    return None if _mismatch(qp, alpha, w).any() else (alpha, w)

@@ -41,7 +41,7 @@ def certify(
     variables : mapping, optional
         Other free variables, such as ``{"ρ": 0.3}``; by default those that suit α best.
     tol : float
-        The largest scale-free residual and relative gap that count as optimal.
+        The largest scale-free residual and gap, relative to ‖w‖², that count as optimal.
     """
     d = declaration_of(formulation)
     tol = number("tol", tol)
@@ -69,7 +69,8 @@ def certify(
     with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
         alpha = best_multipliers(d, tol) if alpha is None else vector("alpha", alpha, len(d.index))
         if d.origin is not None:
-            u += d.shift * (d.origin @ (d.gram.features.T @ d.coef(alpha) if w is None else w))
+            w = None if w is None else w - d.w_origin
+            u -= d.displacement(d.gram.features.T @ d.coef(alpha) if w is None else w)
         return assess(Point(d, Answer(alpha, u, w)), tol)
 
 

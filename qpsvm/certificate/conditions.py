@@ -1,118 +1,165 @@
-"""The KKT residuals and the duality gap of a point. Only this module grants "optimal"."""
+"""The KKT conditions and the duality gap of a point. Only this module grants "optimal".
 
-from typing import Any
+Each residual is a backward error: α is the exact optimum once the targets, or the bounds, are moved
+by that much. A row's own rounding excuses that row alone, and the last condition checks that what
+was excused cannot matter to the others.
+"""
 
 import numpy as np
 
+from qpsvm.certificate import residuals, rounding
+from qpsvm.certificate.gap import Gap, duality_gap, error_bounds
 from qpsvm.certificate.point import Point
-from qpsvm.certificate.report import Condition, KKTReport
-from qpsvm.kernels.gram import FeatureGram
+from qpsvm.certificate.report import Accuracy, Condition, KKTReport
+from qpsvm.certificate.residuals import EXCUSED, beyond
+from qpsvm.kernels.gram import absolute_product
 from qpsvm.problems import notation
-from qpsvm.runtime.validation import Array
+from qpsvm.qp import yardsticks
+from qpsvm.runtime.validation import EPS, Floats, dense
+
+WORST_ROWS = 5  # how many a report names
+FAR = 10  # typical norms; an error in w is not magnified further by a row that lies beyond
 
 
 def assess(point: Point, tol: float) -> KKTReport:
     """Measure every optimality condition at `point`."""
-    d, alpha, residual = point.declaration, point.alpha, point.residual
-    A, T = point.alpha_unit, point.output_unit
+    d, alpha = point.declaration, point.alpha
+    T, A, W, _ = point.yardsticks
+    residual = beyond(point.residual, EXCUSED * point.noise)
+    missing = residuals.shortfall_of_equalities(d.E, alpha, d.cost)
 
-    def worst(name: str, sizes: Array, unit: float, absolute: Array | None = None) -> Condition:
-        sizes = np.where(np.isnan(sizes), np.inf, sizes)
-        top, failing = sizes.argmax(), np.flatnonzero(sizes > tol * unit)
-        rows = dict.fromkeys(d.index[failing[np.argsort(-sizes[failing])[:5]]].tolist())
-        size = abs((sizes if absolute is None else absolute)[top])
-        return Condition(name, float(size), float(sizes[top] / unit), tuple(rows))
+    def worst(name: str, absolute: Floats, relative: Floats) -> Condition:
+        relative = np.where(np.isnan(relative), np.inf, relative)
+        top, failing = relative.argmax(), np.flatnonzero(relative > tol)
+        named = d.index[failing[np.argsort(-relative[failing])[:WORST_ROWS]]]
+        size = float(abs(absolute[top])) if relative[top] else 0.0
+        return Condition(name, size, float(relative[top]), tuple(dict.fromkeys(named.tolist())))
 
-    xi = residual + d.ridge * alpha
-    forbidden = (d.ridge == 0) & np.isinf(np.where(xi > 0, d.upper, d.lower))
-    inside = np.clip(alpha, d.lower, d.upper)
-    # A projected gradient step moves α exactly where complementarity fails.
-    step = np.clip(residual * (A / T), d.lower - inside, d.upper - inside)
-    undecided = (np.abs(residual) <= point.noise + tol * T) & (d.lower < d.upper)
-    primal, dual, gap = _objectives(point, xi, forbidden)
-    size = max(abs(primal) if np.isfinite(primal) else 0.0, abs(dual), A * T)
+    def in_units_of_A(change: Floats) -> Floats:
+        return beyond(change, EXCUSED * EPS * np.abs(alpha)) * d.leverage / A
+
+    room = residuals.room(residual, alpha, d.lower, d.upper)
+    broken = np.where(np.isinf(room) & (d.ridge == 0), np.abs(residual), 0.0)
+    outside = np.abs(alpha - np.clip(alpha, d.lower, d.upper))
+    unmatched = _stationarity(point)
+    slackness = np.minimum(np.abs(residual) / T, in_units_of_A(room))
+    gap = duality_gap(point, residual)
     return KKTReport(
-        worst("primal feasibility", np.abs(xi) * forbidden, T),
-        worst("dual feasibility", np.abs(alpha - inside), A),
-        _equality(point, tol),
-        worst("stationarity", _stationarity(point), T),
-        worst("complementarity", np.abs(step), A, absolute=residual * (step != 0)),
-        Condition("duality gap", d.scale * gap, gap / size if gap < np.inf else np.inf),
-        worst("rounding floor", point.noise * undecided, T),
-        d.scale * primal,
-        d.scale * dual,
-        tol,
+        primal_feasibility=worst("primal feasibility", point.residual, broken / T),
+        dual_feasibility=worst("dual feasibility", outside, in_units_of_A(outside)),
+        equality=_equality(point, missing, tol),
+        stationarity=worst(
+            "stationarity", unmatched, unmatched / (T * np.maximum(d.leverage / FAR, 1.0))
+        ),
+        complementarity=worst("complementarity", point.residual, slackness),
+        duality_gap=Condition("duality gap", d.scale * gap.total, _ratio(gap.total, W)),
+        rounding=_rounding(point, missing, tol),
+        primal_objective=d.scale * gap.primal,
+        dual_objective=d.scale * gap.dual,
+        tol=tol,
+        yardsticks=point.yardsticks,
+        accuracy=_accuracy(point, gap),
+        allowance=d.gram.allowance,
     )
 
 
-def loss(xi: Array, lower: Any, upper: Any, ridge: Any) -> tuple[Array, Array]:
-    """φ(ξ) for each row, and the a that attains it; a is infinite where ξ is forbidden."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        best = np.clip(np.where(xi == 0, 0.0, xi / ridge), lower, upper)
-        return np.where(np.isinf(best), np.inf, best * (xi - ridge * best / 2)), best
+def _ratio(size: float, yardstick: float) -> float:
+    return float(size / yardstick) if size < np.inf and 0 < yardstick < np.inf else np.inf
 
 
-def _equality(point: Point, tol: float) -> Condition:
+def _equality_yardsticks(point: Point, A: float) -> Floats:
+    """The size of each sum E'α, where no term counts for more than A."""
+    return np.maximum(np.minimum(np.abs(point.alpha), A) @ np.abs(point.declaration.E), A)
+
+
+def _equality_noise(point: Point) -> Floats:
+    return EXCUSED * EPS * (np.abs(point.alpha) @ np.abs(point.declaration.E))
+
+
+def _equality(point: Point, missing: Floats, tol: float) -> Condition:
+    """E'α = c, which is stationarity in the free variables."""
     d = point.declaration
-    if not d.names:
+    if len(missing) == 0:
         return Condition("equality", 0.0, 0.0)
-    sums = d.E.T @ point.alpha
-    errors = np.abs(sums - d.cost)
-    terms = np.minimum(np.abs(point.alpha), point.alpha_unit)
-    relative = errors / np.maximum(np.abs(d.E).T @ terms, point.alpha_unit)
+    sizes = _equality_yardsticks(point, point.yardsticks.multiplier)
+    relative = np.abs(beyond(missing, _equality_noise(point))) / sizes
+    relative = np.where(np.isnan(relative), np.inf, relative)
     k, detail = int(relative.argmax()), ""
     if relative[k] > tol:
-        left = notation.equality(d, k).translate(str.maketrans("", "", "ᵢ "))
-        left = left.replace("−", " − ").replace("+", " + ")
+        left = notation.equality(d, k)
         sign = -1 if (d.E[:, k] <= 0).all() else 1
-        value = f"{sign * sums[k]:{'.2f' if 0.1 <= errors[k] < 1e4 else '.6g'}}"
-        detail = f"{left} = {value}, not {sign * d.cost[k] + 0:.6g}"
-    return Condition("equality", float(errors[k]), float(relative[k]), detail=detail)
+        style = ".2f" if 0.1 <= abs(missing[k]) < 1e4 else ".6g"
+        detail = (
+            f"{left} = {sign * (d.cost[k] - missing[k]):{style}}, not {sign * d.cost[k] + 0:.6g}"
+        )
+    return Condition("equality", float(abs(missing[k])), float(relative[k]), detail=detail)
 
 
-def _stationarity(point: Point) -> Array:
-    """How far each row's output moves when w is replaced by Σ coefᵢ Φ(xᵢ)."""
-    d, claimed = point.declaration, point.answer.outputs
-    if point.answer.w is not None and isinstance(d.gram, FeatureGram):
-        difference = d.gram.features @ d.gram.mismatch(point.answer.w, point.coef)
+def _stationarity(point: Point) -> Floats:
+    """How far each row's output moves when the claimed w is replaced by Σ coefᵢ Φ(xᵢ)."""
+    d, answer = point.declaration, point.answer
+    if answer.w is not None:
+        mismatch = beyond(d.gram.features.T @ point.coef - answer.w, EXCUSED * point.w_noise)
+        moved = d.sign * (d.gram.features @ mismatch)[d.index]
+    elif answer.outputs is not None:
+        moved = d.sign * (answer.outputs - point.outputs)[d.index]
     else:
-        difference = np.zeros(d.n) if claimed is None else claimed - point.outputs
-    return np.abs(difference[d.index]) * (d.lower < d.upper)
+        moved = np.zeros(len(d.index))
+    return np.abs(beyond(moved, EXCUSED * point.output_noise)) * (d.lower < d.upper)
 
 
-def _objectives(point: Point, xi: Array, forbidden: Array) -> tuple[float, float, float]:
-    """The objectives at a feasible primal and a feasible dual point, and their difference.
+def _rounding(point: Point, missing: Floats, tol: float) -> Condition:
+    """The rounding error that the rows share. Past `tol`, the other conditions prove nothing."""
+    d, (T, A, W, _) = point.declaration, point.yardsticks
+    live = d.lower < d.upper
+    on_margin = live & (np.abs(point.residual) <= EXCUSED * point.noise + tol * T)
+    if not d.sphere:
+        outputs = point.outputs[d.index]
+        T = yardsticks.resolution(d.scales.target or T, outputs[live], outputs[on_margin])
+    A = max(A, T / d.scales.spread)
 
-    By weak duality the optimum lies between them, whatever produced the point.
+    def shared(noise: Floats) -> float:
+        """A typical row's `noise` over T. With heavy tails most rows lie far beyond the margin,
+        and theirs need only be small beside that distance, if the rows on the margin are quiet."""
+        usual = min(yardsticks.median(noise[live]), yardsticks.median(noise[on_margin]) or np.inf)
+        beside = noise[live] / np.maximum(np.abs(point.residual[live]), T)
+        return max(usual / T, yardsticks.median(beside))
+
+    # Rounding in α leaves the sums E'α and Σ coefᵢ Φ(xᵢ) open by this much.
+    unmet = np.minimum(np.abs(missing), _equality_noise(point))
+    sizes = _equality_yardsticks(point, A)
+    in_sums = (unmet / sizes).max(initial=0.0)
+    if point.answer.w is not None:
+        moved = np.abs(d.sign) * absolute_product(d.gram.features, point.w_noise)[d.index]
+        in_sums = max(in_sums, shared(moved))
+        if in_sums > tol:
+            in_sums = min(in_sums, tol * _taken_up(point, unmet, tol * sizes, tol * T))
+    in_outputs = shared(point.output_noise)
+    # At a tiny C the noise may be nothing beside T, and yet be all that there is of w.
+    in_w = in_outputs * T / (yardsticks.typical(d.norms[live]) or 1.0)
+    relative = max(_ratio(in_outputs, 1.0), _ratio(in_w**2, W), _ratio(in_sums, 1.0))
+    return Condition("rounding floor", float(in_outputs * T), relative)
+
+
+def _taken_up(point: Point, unmet: Floats, in_u: Floats, in_f: float) -> float:
+    """At most 1 if the free rows can take up the rounding in both sums; see `rounding`.
+
+    `in_u` and `in_f` are the errors that would be harmless in each equality, and in an output.
     """
-    d, u, half_norm = point.declaration, point.u, point.squared_norm / 2
-
-    alpha = d.equalities.restore(point.alpha, d.lower, d.upper)
-    unmet = abs(u @ (d.cost - d.E.T @ alpha))
-    lagrangian = half_norm + d.cost @ u + alpha @ (xi - d.ridge * alpha / 2)
-    dual = lagrangian - _squared_distance(point, alpha) / 2 - unmet
-
-    # Where the price of a shortfall is huge, one within rounding of 0 would swamp the rest.
-    resolved = np.where(np.abs(xi) <= 4 * point.noise, 0.0, xi)
-    stretch, violated = 1.0, forbidden & (resolved != 0)
-    if violated.any() and (d.target[violated] > 0).all() and (xi[violated] > 0).all():
-        # A hard margin that falls short of its target is met by stretching (w, u).
-        reached = 1 - (xi[violated] / d.target[violated]).max()
-        if reached <= 0:
-            return np.inf, float(dual), np.inf
-        stretch = 1 / reached
-        resolved = d.target - stretch * (d.target - resolved)
-    losses = loss(resolved, d.lower, d.upper, d.ridge)[0]
-    # What is still forbidden is for primal feasibility to report.
-    primal = stretch**2 * half_norm + stretch * (d.cost @ u) + losses[np.isfinite(losses)].sum()
-    return float(primal), float(dual), float(abs(primal - dual))
+    d, alpha, features = point.declaration, point.alpha, point.declaration.gram.features
+    with np.errstate(divide="ignore"):
+        limits = [alpha - d.lower, d.upper - alpha, in_f / d.ridge]
+    room = np.minimum.reduce(limits).clip(max=rounding.AMPLE * np.abs(alpha).sum() / d.leverage)
+    rows = rounding.freest(room, features.shape[1] + len(unmet))
+    if len(rows) == 0:
+        return np.inf
+    M = np.column_stack([d.sign[rows, None] * dense(features[d.index[rows]]), d.E[rows]])
+    in_w = np.full(features.shape[1], in_f / (yardsticks.typical(d.norms[d.live]) or 1.0))
+    harmless = np.concatenate([in_w, in_u])
+    errors = np.concatenate([EXCUSED * point.w_noise, unmet])
+    return rounding.share_of_room(M, room[rows], errors, harmless)
 
 
-def _squared_distance(point: Point, alpha: Array) -> float:
-    """‖w − w(α)‖² between the point's w and the one that `alpha` implies."""
-    d = point.declaration
-    if point.w is not None:
-        return float(np.sum((d.gram.features.T @ d.coef(alpha) - point.w) ** 2))
-    change = d.coef(alpha - point.alpha)
-    moved = np.flatnonzero(change)
-    return float(change[moved] @ d.gram.dot(moved, moved, change[moved])) if len(moved) else 0.0
+def _accuracy(point: Point, gap: Gap) -> Accuracy:
+    usual, worst = (error_bounds(point, gap.distance, case) for case in (False, True))
+    return Accuracy(gap.distance, yardsticks.median(usual), float(worst.max()))

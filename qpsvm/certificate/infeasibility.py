@@ -10,6 +10,7 @@ from qpsvm.backends.newton import normal_factor
 from qpsvm.declaration import Declaration
 from qpsvm.errors import NotSeparableError
 from qpsvm.kernels.gram import cholesky
+from qpsvm.runtime.forks import importing
 from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Array, dense
 
 # A proof on some rows holds for all, so those with the largest α are searched, a few at first.
@@ -26,7 +27,7 @@ def obstruction(d: Declaration, alpha: Array | None = None) -> NotSeparableError
     rows = np.flatnonzero((d.ridge == 0) & np.isinf(d.upper))
     if len(rows) == 0:
         return None
-    found = _contradiction(d, rows)
+    found = contradiction = _contradiction(d, rows)
     if found is None and alpha is not None and not d.kernel.strictly_positive:
         rows = rows[np.argsort(-alpha[rows], kind="stable")]
         features = d.gram.features
@@ -47,10 +48,13 @@ def obstruction(d: Declaration, alpha: Array | None = None) -> NotSeparableError
         f"their convex hulls meet {place}" if d.names else "no plane through the origin splits them"
     )
     used = np.flatnonzero(weights)
+    # No kernel can tell two copies of a point apart.
+    remedy = "Give the rows slack, as SoftMargin does" + ", or use a richer kernel" * (
+        contradiction is None
+    )
     return NotSeparableError(
         f"the classes are not separable: {cause}, a mix of rows "
-        f"{', '.join(map(str, used[:8]))}{', …' * (len(used) > 8)}. "
-        "Use SoftMargin, or a richer kernel.",
+        f"{', '.join(map(str, used[:8]))}{', …' * (len(used) > 8)}. {remedy}.",
         witness,
         weights,
     )
@@ -87,7 +91,8 @@ def _combination(d: Declaration, rows: Array, alpha: Array) -> tuple[Array, Arra
 
 def _candidates(system: Array, wanted: Array, alpha: Array) -> Iterator[Array]:
     """Guesses at v ≥ 0 with system·v = wanted."""
-    from scipy.optimize import nnls
+    with importing:
+        from scipy.optimize import nnls
 
     # Non-negative least squares needs no α and uses few rows, but is slow on a large system.
     if system.size * min(system.shape) < 2e8 or not alpha.max() > 0:

@@ -1,7 +1,9 @@
 """What the certificate says."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+from qpsvm.qp.yardsticks import Yardsticks
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,22 @@ class Condition:
         return f"{self.name}: {self.relative:.1e} (absolute {self.absolute:.2g}){detail}{rows}"
 
 
+class Accuracy(NamedTuple):
+    """How far an answer can be from the optimum, in the user's own units.
+
+    Attributes
+    ----------
+    w : float
+        A bound on ‖w − w*‖, which is √(2·gap) with the rounding of float64 counted in.
+    f, f_worst : float
+        What follows for the decision value of the median sample, and of any sample.
+    """
+
+    w: float
+    f: float
+    f_worst: float
+
+
 @dataclass(frozen=True, repr=False)
 class KKTReport:
     """The KKT conditions and the duality gap of one answer.
@@ -35,9 +53,15 @@ class KKTReport:
     complementarity : Condition
         Each α is on the bound that its row's shortfall calls for.
     duality_gap : Condition
-        `primal_objective` − `dual_objective`; the optimum lies between them.
+        `primal_objective` − `dual_objective`, relative to ‖w‖²; the optimum lies between them.
     rounding : Condition
         The error to expect from float64 in the residuals above. Past `tol`, they prove nothing.
+    yardsticks : Yardsticks
+        What the residuals and the gap are relative to.
+    accuracy : Accuracy
+        How far w and f can be from the optimum.
+    allowance : float
+        The relative change that made a rounded Gram matrix positive semidefinite; usually 0.
     """
 
     primal_feasibility: Condition
@@ -50,6 +74,9 @@ class KKTReport:
     primal_objective: float
     dual_objective: float
     tol: float
+    yardsticks: Yardsticks
+    accuracy: Accuracy
+    allowance: float = 0.0
 
     @property
     def conditions(self) -> list[Condition]:
@@ -67,7 +94,7 @@ class KKTReport:
 
     @property
     def gap(self) -> float:
-        """The relative duality gap."""
+        """The duality gap, relative to ‖w‖²."""
         return self.duality_gap.relative
 
     @property
@@ -83,7 +110,9 @@ class KKTReport:
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values."""
-        return {"ok": self.ok, "gap": self.gap, "residual": self.residual} | asdict(self)
+        summary = {"ok": self.ok, "gap": self.gap, "residual": self.residual}
+        sizes = {"yardsticks": self.yardsticks._asdict(), "accuracy": self.accuracy._asdict()}
+        return summary | asdict(self) | sizes
 
     def __bool__(self) -> bool:
         return self.ok
@@ -91,4 +120,14 @@ class KKTReport:
     def __repr__(self) -> str:
         lines = [f"KKT conditions {'hold' if self.ok else 'FAIL'} at tol={self.tol:g}"]
         lines += [f"  {'FAIL' if c in self.failures else 'ok  '} {c}" for c in self.conditions]
+        T, A, W, _ = self.yardsticks
+        lines.append(f"  yardsticks: outputs {T:.3g}, multipliers {A:.3g}, ‖w‖² {W:.3g}")
+        _, f, f_worst = self.accuracy
+        lines.append(
+            f"  f is within {f:.2g} of an optimal f on the median sample, and {f_worst:.2g} on all"
+        )
+        if self.allowance:
+            lines.append(
+                f"  allowed for the Gram matrix's rounding: a relative {self.allowance:.1e}"
+            )
         return "\n".join(lines)

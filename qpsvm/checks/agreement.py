@@ -9,6 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from qpsvm.certificate.gap import error_bounds
+from qpsvm.certificate.residuals import EXCUSED
 from qpsvm.runtime.validation import EPS, Array
 from qpsvm.solving import Solution
 
@@ -29,7 +31,7 @@ class Comparison:
 
     def difference(self, one: Solution, other: Solution) -> str:
         """How two certified solutions differ by more than their gaps allow; empty if they don't."""
-        allowed = sum(_gap(s) + s.kkt.tol * abs(s.objective) for s in (one, other))
+        allowed = _slack(one) + _slack(other)
         if not (apart := abs(one.objective - other.objective)) <= allowed:
             return f"objectives differ by {apart:.1e}, where the gaps allow {allowed:.1e}"
         distances = np.abs(self._values(one) - self._values(other))
@@ -56,18 +58,18 @@ def _interval(solution: Solution) -> tuple[float, float]:
     return low, high
 
 
-def _gap(solution: Solution) -> float:
-    """The absolute duality gap, plus what rounding may have hidden of it."""
-    point = solution.point
-    hidden = 16 * np.abs(point.alpha) @ point.noise + 1e-14 * point.alpha_unit * point.output_unit
-    return solution.kkt.duality_gap.absolute + solution.formulation.scale * float(hidden)
+def _slack(solution: Solution) -> float:
+    """How far the objective can be from the optimum: the gap, and the rounding of its terms."""
+    d, point, kkt = solution.formulation, solution.point, solution.kkt
+    rounding = 2 * EXCUSED * np.abs(point.alpha) @ point.noise + EXCUSED * EPS * abs(
+        solution.objective
+    )
+    return kkt.duality_gap.absolute + d.scale * float(
+        kkt.tol * kkt.yardsticks.squared_norm + rounding
+    )
 
 
 def _reach(solution: Solution) -> Array:
     """How far each sample's decision value can be from an optimal one."""
-    d, point = solution.formulation, solution.point
-    norms = np.sqrt(np.abs(d.gram.diagonal))
-    # b is read off a row, to within tol, and inherits the error of its output and its ridge·α.
-    through_b = np.sqrt(norms[d.index] ** 2 + d.ridge)[d.live].max()
-    slop = 2 * solution.kkt.tol * point.output_unit + 4 * EPS * abs(solution.b)
-    return (norms + through_b) * np.sqrt(2 * _gap(solution) / d.scale) + slop
+    kkt = solution.kkt
+    return error_bounds(solution.point, kkt.accuracy.w) + 2 * kkt.tol * kkt.yardsticks.output

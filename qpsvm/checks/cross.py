@@ -19,7 +19,8 @@ from qpsvm.kernels import Linear, Polynomial
 from qpsvm.problems import Problem
 from qpsvm.qp import Backend
 from qpsvm.runtime.validation import number, option
-from qpsvm.solving import solve
+from qpsvm.solving import Solution, solve
+from qpsvm.solving.attempt import finished
 
 GENERAL = ("cvxpy", "osqp")
 DUAL_ONLY = (SMO, IPM, Coordinate, Exact)
@@ -43,7 +44,8 @@ def cross_check(
     backends : sequence of str or Backend, optional
         By default "cvxpy", "osqp" and "smo". The first two then skip a QP whose dense matrix has
         more than 1,500² entries, and "ipm" joins if fewer than two engines are certified,
-        unless the Gram matrix is large and of high rank.
+        unless the Gram matrix is large and of high rank. If that is not enough, as at a huge C,
+        Newton steps finish each near miss, and its row says so.
     sides : sequence of {"primal", "dual"}
     tol : float
         The certificate's tolerance.
@@ -73,6 +75,8 @@ def cross_check(
     check = CrossCheck(repr(svm), tol, tuple(cells))
     if backends is None and len(check.engines) < 2 and "dual" in sides:
         check = replace(check, rows=(*cells, run(svm.dual, as_backend("ipm"))))
+    if backends is None and len(check.engines) < 2:
+        check = replace(check, rows=tuple(_finished(row) for row in check.rows))
     return _compared(check)
 
 
@@ -129,9 +133,30 @@ def _cell(problem: Problem, backend: Backend, tol: float, time_limit: float | No
         raise
     except Exception as error:  # one broken engine must not lose the other cells
         return Cell(problem.side, backend.name, "failed", reason=f"{type(error).__name__}: {error}")
-    return Cell(problem.side, backend.name, solution.status, solution.engine, solution.objective,
-                solution.kkt.gap, solution.kkt.residual, None, len(solution.support),
-                solution.seconds, reason, solution)  # fmt: skip
+    return _row(solution, reason)
+
+
+def _finished(row: Cell) -> Cell:
+    """The cell, or the Newton finish of its answer if only that is certified."""
+    if row.solution is None or row.certified or not (solution := finished(row.solution)).kkt.ok:
+        return row
+    return _row(solution, f"{row.reason}; certified once Newton steps had finished its answer")
+
+
+def _row(solution: Solution, reason: str) -> Cell:
+    return Cell(
+        solution.side,
+        solution.backend,
+        solution.status,
+        engine=solution.engine,
+        objective=solution.objective,
+        gap=solution.kkt.gap,
+        residual=solution.kkt.residual,
+        support=len(solution.support),
+        seconds=solution.seconds,
+        reason=reason,
+        solution=solution,
+    )
 
 
 def _compared(check: CrossCheck) -> CrossCheck:

@@ -18,6 +18,7 @@ from qpsvm.cli.training import Training, account, prepare
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import Formulation
 from qpsvm.proof import prove, require_provable
+from qpsvm.runtime.files import writing
 
 PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
 EXAMPLES = (
@@ -127,5 +128,6 @@ def _draw(checks: Sequence[CrossCheck], path: Path) -> str:
     figure = Figure(figsize=(7.5 * side, 4.5 * side), layout="constrained")
     for panel, solution in enumerate(solutions, 1):
         plot.solution(solution, figure.add_subplot(side, side, panel))
-    figure.savefig(path, dpi=150)
+    with writing(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
     return f"Saved {path}"

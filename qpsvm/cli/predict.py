@@ -84,12 +84,23 @@ def _widened(model: Model, X: Matrix) -> tuple[Model, Matrix]:
             return None
         return np.concatenate([values, np.full((len(used), *values.shape[1:]), fill)])
 
-    w, mean, scale = padded(model.w, 0), padded(model.mean, 0), padded(model.scale, 1)
-    if model.w is not None and isinstance(model.kernel, Polynomial):
+    def on_new_features(values: Array | None) -> Array | None:
+        if values is None or not isinstance(model.kernel, Polynomial):
+            return padded(values, 0)
         factors, _ = expansion(model.kernel, width)
-        w = np.zeros(len(factors))
-        w[(factors <= known).all(axis=1)] = model.w  # the old monomials keep their order
-    model = replace(model, vectors=vectors, w=w, mean=mean, scale=scale, n_features=width)
+        widened = np.zeros(len(factors))
+        widened[(factors <= known).all(axis=1)] = values  # the old monomials keep their order
+        return widened
+
+    model = replace(
+        model,
+        vectors=vectors,
+        w=on_new_features(model.w),
+        origin=on_new_features(model.origin),
+        mean=padded(model.mean, 0),
+        scale=padded(model.scale, 1),
+        n_features=width,
+    )
     return model, sp.csr_matrix((X.data, indices, X.indptr), (X.shape[0], width))
 
 

@@ -1,8 +1,8 @@
 """Points, a kernel and blocks of rows, flattened into arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,13 +10,17 @@ import scipy.sparse as sp
 from qpsvm.declaration.rows import Rows
 from qpsvm.declaration.symbol import Symbol
 from qpsvm.errors import InputError
-from qpsvm.kernels import Linear, psd
-from qpsvm.kernels.gram import Gram
+from qpsvm.kernels import Kernel, Linear, PolynomialMap, psd
+from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.kernels.supplied import as_kernel
-from qpsvm.qp import Equalities
-from qpsvm.runtime.validation import Array, dense, number
+from qpsvm.qp import Equalities, yardsticks
+from qpsvm.runtime.cached import cached_property
+from qpsvm.runtime.ownership import private
+from qpsvm.runtime.validation import EPS, Array, Floats, dense, number
 
 FIELDS = ("sign", "target", "lower", "upper", "ridge")
+# The rows behind a median of each column of X, and behind a median of kernel values.
+CENTRE_SAMPLE, KERNEL_SAMPLE = 1001, 49
 
 
 class Declaration:
@@ -31,8 +35,11 @@ class Declaration:
     names, cost, offset
         The free variables u, their costs, and the bias of the decision function, b = offset'u.
     gram : Gram
-        The kernel on X. A linear kernel sees X − `origin`, where that changes only the bias.
+        The kernel on X. Explicit features are taken from `origin`, where that changes only the
+        bias: far from it, ⟨x, z⟩ would spend its digits on what the bias absorbs.
     """
+
+    sphere = False  # whether w is the centre of a ball
 
     def __init__(
         self,
@@ -46,7 +53,7 @@ class Declaration:
         weights: Array | None = None,
     ) -> None:
         kernel = as_kernel(kernel)
-        self.X = kernel.check(X)
+        self.X = private(kernel.check(X))
         self.kernel = kernel.fit(self.X, weights)
         self.n: int = self.X.shape[0]
         self.blocks = [rows] if isinstance(rows, Rows) else list(rows)
@@ -70,7 +77,7 @@ class Declaration:
         self.live = np.flatnonzero((self.lower != 0) | (self.upper != 0))
         self.equalities = Equalities(self.E, self.cost)
         self.origin: Array | None = None
-        self.gram = self._gram()
+        self.gram = self._gram(self.kernel)
 
     def symbols(self, block: Rows) -> list[Symbol]:
         """A block's `FIELDS`, then its coefficient of each free variable."""
@@ -114,54 +121,91 @@ class Declaration:
         return None
 
     @cached_property
-    def unit(self) -> float:
-        """A typical size of ξ: 1 for margins, the spread of y for regression, 0 without targets."""
-        target = self.target[self.live]
-        largest = np.abs(target).max()
-        if largest == np.abs(target).min():
-            return float(largest)
+    def norms(self) -> Floats:
+        """‖s·Φ(x)‖ for each row."""
+        return np.abs(self.sign) * np.sqrt(np.abs(self.gram.diagonal))[self.index]
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """How many times more than a typical row's each α moves f, and at least 1."""
+        return yardsticks.leverage(self.norms, self.norms[self.live])
+
+    @cached_property
+    def centre(self) -> float:
+        """The median of the outputs that the targets ask for, if the bias can absorb it."""
+        rows = self.live[self.sign[self.live] != 0]
         if self.shift is None:
-            return float(largest * np.sqrt(np.mean((target / largest) ** 2)))
-        # Targets far from 0 are known only to their last digit, and so is b.
-        return float(largest * max(np.std(self.sign[self.live] * target / largest), 4e-9))
+            return 0.0
+        return yardsticks.median(self.target[rows] / self.sign[rows])
 
     @cached_property
-    def spread(self) -> float:
-        """Roughly the mean of ‖Φ(x) − Φ̄‖², from a few evenly spaced samples."""
-        samples = self.index[self.live[:: len(self.live) // 32 + 1]]
-        K = self.gram.block(samples, samples)
-        size = K.diagonal().mean()
-        centred = size - K.mean() if self.shift is not None else size
-        return float(centred if centred > 1e-13 * size else size or 1.0)
+    def scales(self) -> yardsticks.Scales:
+        """The typical sizes of the targets, the kernel and the multipliers."""
+        live, sign = self.live, self.sign[self.live]
+        samples = self.index[live[yardsticks.sample(len(live), KERNEL_SAMPLE)]]
+        floats = any((e == self.sign).all() or (e == -self.sign).all() for e in self.E.T)
+        spread = yardsticks.kernel_spread(self.gram.block(samples, samples), centred=floats)
+        spread *= yardsticks.typical(sign**2) or 1.0
+        boxes, target = (self.upper - self.lower)[live], 0.0
+        if not self.sphere:  # whose targets grow with the distance from 0, and say nothing of R²
+            reach = len(live) * yardsticks.median(boxes) * spread
+            centred = self.target[live] - sign * self.centre
+            target = yardsticks.target_size(self.target[live], centred, reach)
+        with np.errstate(divide="ignore"):  # a ridge limits α to where it balances a typical ξ
+            capacity = yardsticks.median(np.minimum(boxes, (target or spread) / self.ridge[live]))
+        return yardsticks.Scales(target, spread, capacity, self.sphere)
 
-    @cached_property
-    def capacity(self) -> float:
-        """A typical limit on α, such as C: the box, or where the ridge balances one `unit`."""
-        with np.errstate(divide="ignore"):
-            limits = np.minimum(self.upper - self.lower, (self.unit or self.spread) / self.ridge)
-        limits = limits[self.live[:: len(self.live) // 256 + 1]]
-        return float(np.sort(limits)[len(limits) // 2])
+    @property
+    def feature_noise(self) -> Floats:
+        """The rounding error of each computed feature that taking off `origin` leaves behind."""
+        if self.origin is None or isinstance(self.kernel, Linear):
+            return np.zeros(self.gram.features.shape[1])
+        return EPS * np.abs(self.origin)
 
-    @cached_property
-    def alpha_unit(self) -> float:
-        """A typical size of α: its limit, or enough to move an output by one `unit`."""
-        enough = self.unit / self.spread if self.unit else np.abs(self.cost).max(initial=0) or 1.0
-        return min(self.capacity, enough)
+    @property
+    def w_origin(self) -> Floats | float:
+        """What to add to w for points in the user's own coordinates: a ball's centre moves."""
+        return self.origin if self.sphere and self.origin is not None else 0.0
 
-    def _gram(self) -> Gram:
-        points = self.X
-        if isinstance(self.kernel, Linear) and self.shift is not None:
-            # Far from the origin, ⟨x, z⟩ would spend its digits on what the bias absorbs.
-            full = sp.issparse(points) and 4 * points.nnz > points.shape[0] * points.shape[1]
-            if full or not sp.issparse(points):
-                counts = np.bincount(self.index[self.live], minlength=self.n)
-                self.origin = counts @ points / counts.sum()
-                points = dense(points) - self.origin
-        gram = self.kernel.gram(points)
+    def displacement(self, w: Floats | None) -> Floats:
+        """What to add to u for points in the user's own coordinates."""
+        if self.origin is None or w is None:
+            return np.zeros(len(self.names))
+        if self.sphere:  # 2ρ = ‖w‖² − R²
+            return np.array([self.origin @ (w + self.origin / 2)])
+        return -self.shift * (self.origin @ w)
+
+    def through(self, kernel: Kernel) -> Self:
+        """The same declaration with its values computed by `kernel`, which must equal its own."""
+        other = copy(self)
+        for derived in ("norms", "leverage", "scales"):
+            vars(other).pop(derived, None)
+        other.gram = other._gram(kernel)
+        return other
+
+    def _gram(self, kernel: Kernel) -> Gram:
+        gram = kernel.gram(self.X)
+        # Other models sum over support vectors, whose rounding the certificate must see.
+        explicit = isinstance(kernel, Linear | PolynomialMap)
+        if explicit and (self.sphere or self.shift is not None):
+            gram = self._centred(gram)
         if not np.isfinite(gram.diagonal).all():
             row = np.flatnonzero(~np.isfinite(gram.diagonal))[0]
             raise InputError(f"{self.kernel} overflows on row {row} of X; scale the features")
-        return gram if self.kernel.psd else psd.checked(gram)
+        gram = gram if kernel.psd else psd.checked(gram)
+        if self.sphere:  # its targets follow the kernel's values wherever those were changed
+            self.target = gram.diagonal[self.index] / 2
+        return gram
+
+    def _centred(self, gram: Gram) -> Gram:
+        """`gram` about the median of each feature. A mean would follow one far row."""
+        points = gram.features
+        if sp.issparse(points) and 4 * points.nnz <= points.shape[0] * points.shape[1]:
+            return gram  # centring would fill it in
+        points, samples = dense(points), np.flatnonzero(np.bincount(self.index[self.live]))
+        chosen = points[samples[yardsticks.sample(len(samples), CENTRE_SAMPLE)]]
+        self.origin = np.partition(chosen, len(chosen) // 2, axis=0)[len(chosen) // 2]
+        return FeatureGram(points - self.origin)
 
     def _validate(self) -> None:
         faults = {

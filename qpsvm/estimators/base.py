@@ -49,7 +49,7 @@ class BaseSVM(BaseEstimator):
     def coef_(self) -> Array:
         """The weights, for the linear kernel: a row for each pair of classes."""
         check_is_fitted(self)
-        if self.model_.w is None:
+        if self.model_.w is None or not isinstance(self.model_.kernel, Linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
         coef = self._sign * np.atleast_2d(self.model_.w.T)
         coef.flags.writeable = False

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
+from qpsvm.certificate.residuals import EXCUSED
 from qpsvm.estimators.base import BaseSVM, weights
 from qpsvm.formulations import OneClass, inputs
 from qpsvm.runtime.validation import Array
@@ -29,8 +30,10 @@ class OneClassSVM(OutlierMixin, BaseSVM):
 
         # Free support vectors have f = 0, so rounding would decide whether they are outliers.
         # Moving the boundary just past them keeps the promise of at most a share ν of outliers.
-        error = solution.slack[solution.free].max(initial=0) if solution.kkt.ok else 0.0
-        self.intercept_ += factor * (error + 1e-11 * solution.point.output_unit)
+        # The rounding of one far row must not move it for all the others.
+        point, free, T = solution.point, solution.free, solution.kkt.yardsticks.output
+        errors = (solution.slack + EXCUSED * point.noise)[free] if solution.kkt.ok else 0.0
+        self.intercept_ += factor * (min(np.max(errors, initial=0), self.tol * T) + 1e-11 * T)
         self.model_ = replace(self.model_, b=self.intercept_.item())
         self.offset_ = -self.intercept_
         return self

@@ -60,7 +60,8 @@ class NuSVC(Formulation):
         classes, self.y, weight = inputs.two_classes(y, n, sample_weight, class_weight)
         self.nu = number("nu", nu, high=1)
         sizes = np.bincount(self.y > 0, weight)
-        if bias and self.nu > (largest := 2 * sizes.min() / sizes.sum()) * (1 + 1e-15):
+        self._largest_nu = largest = 2 * sizes.min() / sizes.sum() if bias else 1.0
+        if self.nu > largest * (1 + 1e-15):
             raise InputError(f"nu={nu:g} is infeasible: it cannot exceed twice the share of the "
                              f"smaller class, {largest:.6g}")  # fmt: skip
         sign = Symbol("yᵢ", self.y)
@@ -73,10 +74,17 @@ class NuSVC(Formulation):
         """The distance 2ρ/‖w‖ between the level sets f = −ρ and f = +ρ."""
         return float(point.u[-1]) * super().margin(point)
 
+    @property
+    def remedies(self) -> list[str]:
+        """What moves the classes' reduced hulls apart, and so w away from 0."""
+        raise_nu = [f"raise nu, up to {self._largest_nu:.3g}"] if self.nu < self._largest_nu else []
+        return [*raise_nu, "use a richer kernel, such as RBF with a larger gamma"]
+
     def reject_degenerate(self, point: Point, tol: float) -> None:
         # Any feasible α bounds the optimal ‖w‖ from above, so this needs no optimum.
         feasible = abs(point.alpha.sum() - self.nu) <= tol * self.nu
-        if feasible and point.squared_norm <= 1e-13 * self.spread * self.nu**2:
-            raise InputError(f"nu={self.nu:g} is so small that w = 0, to rounding: more than this "
-                             "share of the classes overlaps. Raise nu, or use a richer "
-                             "kernel.")  # fmt: skip
+        if feasible and point.yardsticks.vanishes:
+            raise InputError(
+                f"nu={self.nu:g} is so small that w = 0, to rounding: more than this share of the "
+                f"classes overlaps. To mend that, {', or '.join(self.remedies)}."
+            )

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+from qpsvm.certificate import Point
 from qpsvm.declaration import Penalty, Rows, Symbol
 from qpsvm.errors import InputError
 from qpsvm.formulations import inputs
 from qpsvm.formulations.base import Formulation
 from qpsvm.kernels.supplied import as_kernel
+from qpsvm.model import Model
 from qpsvm.runtime.validation import number
+
+FEASIBLE = 1e-6  # any α that sums to 1 this nearly bounds the optimal ‖w‖ from above
 
 
 class OneClass(Formulation):
@@ -15,6 +19,8 @@ class OneClass(Formulation):
 
     The decision value is ⟨w, Φ(x)⟩ − ρ, so b = −ρ. At most a share ν of the samples fall outside.
     """
+
+    remedies = ["use SVDD, which does not depend on the origin"]  # its trouble is a w near 0
 
     def __init__(
         self, X: Any, *, nu: float = 0.5, kernel: Any = None, sample_weight: Any = None
@@ -26,6 +32,15 @@ class OneClass(Formulation):
         super().__init__(X, rows, kernel=kernel, cost={"ρ": -1}, offset={"ρ": -1}, classes=(-1, 1),
                          weights=weight)  # fmt: skip
 
+    def model(self, point: Point) -> Model:
+        """The decision function. Where the optimum is w = 0 there is none."""
+        if point.yardsticks.vanishes and abs(point.alpha.sum() - 1) <= FEASIBLE:
+            raise InputError(
+                f"the optimum has w = 0, to rounding, so there is no boundary: with {self.kernel} "
+                "the origin lies among the samples. Use the RBF kernel, or SVDD."
+            )
+        return super().model(point)
+
 
 class SVDD(Formulation):
     """minimise R² + C Σ ξᵢ subject to ‖Φ(xᵢ) − w‖² ≤ R² + ξᵢ and ξᵢ ≥ 0: a ball around the data.
@@ -35,7 +50,7 @@ class SVDD(Formulation):
     """
 
     sphere = True
-    unit = 0.0  # the targets grow with the distance from 0, so only the solution tells R²
+    remedies: list[str] = []  # Σα = 1 whatever C is
 
     def __init__(
         self, X: Any, *, C: float = 1.0, kernel: Any = None, sample_weight: Any = None

@@ -1,7 +1,6 @@
 """Make any symmetric similarity a kernel by dropping its negative spectrum."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 import scipy.linalg
@@ -11,6 +10,7 @@ from qpsvm.kernels import psd
 from qpsvm.kernels.algebra import Derived
 from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.gram import FeatureGram, Gram
+from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import EPS, Array, Matrix
 
 MAX_EIGEN_ROWS = 10_000

@@ -1,12 +1,12 @@
 """Lazy Gram matrices that are entrywise functions of other Gram matrices."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.kernels.gram import FeatureGram, Gram, first_copies
+from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import Array
 

@@ -1,13 +1,15 @@
 """Gram matrices that are never formed unless someone asks for a block."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
 from qpsvm.errors import InputError
+from qpsvm.runtime.cached import cached_property
+from qpsvm.runtime.forks import importing
+from qpsvm.runtime.memory import memory_for
 from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import (
     EPS,
@@ -20,6 +22,7 @@ from qpsvm.runtime.validation import (
 )
 
 TALL = 2000  # the samples past which it pays to ask whether the rank is low
+STRIP_ENTRIES = 2**15  # a temporary of this size stays in the cache
 
 
 class Gram:
@@ -32,6 +35,7 @@ class Gram:
     shape: tuple[int, int]
     cost = 5.0  # rough nanoseconds an entry; solvers weigh recomputing against storing by it
     features: Matrix = None  # Φ with K = ΦΦ', where the kernel has it for free
+    allowance = 0.0  # the relative change that made a rounded matrix positive semidefinite
 
     def block(self, rows: Array, columns: Array) -> Array:
         """A new array K[rows, columns]."""
@@ -89,7 +93,10 @@ class Gram:
         if self.shape[0] > TALL and self.thin_factor is not None:
             return self.thin_factor
         require_room("The kernel's factor", self.shape, 'backend="smo" needs none.')
-        return cholesky(self.full())
+        with memory_for(
+            "the kernel's factor", 3 * 8 * self.shape[0] ** 2, 'backend="smo" needs none.'
+        ):
+            return cholesky(self.full())
 
     def is_thin(self, rank: int) -> bool:
         """Whether K has at most this rank, judged on twice as many evenly spaced samples."""
@@ -138,19 +145,6 @@ class FeatureGram(Gram):
     def outputs(self, coef: Array) -> Array:
         return self.features @ (self._right.T @ coef)
 
-    def mismatch(self, w: Array, coef: Array) -> Array:
-        """Φ'coef − w, without the entries that rounding coef to float64 explains.
-
-        At a large C the sum Φ'coef cancels, so a solver's own w is more accurate than the sum.
-        """
-        difference = self.features.T @ coef - w
-        rounding = 8 * EPS * self._column_norms * np.linalg.norm(coef)
-        return np.where(np.abs(difference) > rounding, difference, 0.0)
-
-    @cached_property
-    def _column_norms(self) -> Array:
-        return np.sqrt(squared_norms(self.features.T))
-
     @cached_property
     def diagonal(self) -> Array:
         return squared_norms(self.features)
@@ -169,12 +163,14 @@ class StoredGram(Gram):
         self.K, self.shape, self._symmetric = K, K.shape, symmetric
 
     def block(self, rows: Array, columns: Array) -> Array:
-        from qpsvm.kernels.tiles import gather, read_only
+        with importing:
+            from qpsvm.kernels.tiles import gather, read_only
 
         return gather(read_only(self.K), rows, columns)
 
     def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
-        from qpsvm.kernels.tiles import combine, read_only
+        with importing:
+            from qpsvm.kernels.tiles import combine, read_only
 
         if not self._symmetric or coef.ndim > 1 or len(rows) < len(columns):
             return super().dot(rows, columns, coef)
@@ -218,6 +214,18 @@ def cholesky(K: Array) -> Array:
 def squared_norms(X: Matrix) -> Array:
     """‖xᵢ‖² for each row."""
     return X.power(2) @ np.ones(X.shape[1]) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def absolute_product(X: Matrix, v: Array, transposed: bool = False) -> Array:
+    """|X||v| or |X|'|v|: the size of the terms of a product, which sets its rounding error."""
+    v = np.abs(v)
+    if sp.issparse(X):
+        return abs(X).T @ v if transposed else abs(X) @ v
+    step = STRIP_ENTRIES // X.shape[1] + 1
+    strips = [slice(start, start + step) for start in range(0, len(X), step)]
+    if transposed:
+        return np.sum([v[strip] @ np.abs(X[strip]) for strip in strips], axis=0)
+    return np.concatenate([np.abs(X[strip]) @ v for strip in strips])
 
 
 def first_copies(X: Matrix) -> Array:

@@ -9,6 +9,7 @@ from qpsvm.errors import InputError, KernelNotPSDError, TooLargeError
 from qpsvm.kernels.combined import EntrywiseGram
 from qpsvm.kernels.gram import Gram, StoredGram
 from qpsvm.kernels.rounding import STRIP, Floats, Rounding
+from qpsvm.runtime.memory import memory_for
 from qpsvm.runtime.validation import EPS
 
 MAX_CHECKED_ROWS = 20_000
@@ -18,6 +19,10 @@ ASYMMETRY = 1e-10  # what cancellation in float64 may leave between Kᵢⱼ and 
 NEARLY = 1.2  # the diagonal is raised by at most this times the least that would do, and `MARGIN`
 MARGIN = 1.02  # keeps the result positive definite in exact arithmetic too
 INVERSE_ITERATIONS = 8  # each gains a factor of 6 on the directions that are not negative
+VOUCH = (
+    "If you know that it is, say so with Precomputed(assume_psd=True) or "
+    "Function(f, assume_psd=True)."
+)
 
 
 class CheckedGram(StoredGram):
@@ -38,16 +43,12 @@ def checked(gram: Gram) -> CheckedGram:
     diagonal is raised by nearly the least amount that makes it positive semidefinite.
     """
     n = gram.shape[0]
+    what = "checking that this kernel is positive semidefinite"
     if n > MAX_CHECKED_ROWS:
-        raise _too_large(f"is limited to {MAX_CHECKED_ROWS:,} rows, not {n:,}")
-    try:
+        raise TooLargeError(f"{what} is limited to {MAX_CHECKED_ROWS:,} rows, not {n:,}. {VOUCH}")
+    copies = 1 if isinstance(gram, StoredGram) else 2
+    with memory_for(f"{what} on {n:,} rows", copies * 8 * n * n, VOUCH):
         return _checked(gram)
-    except MemoryError:
-        size = 8 * n * n / 1e9
-        raise _too_large(
-            f"on {n:,} rows needs {2 * size:.1f} GB of memory, or {3 * size:.1f} GB for a rounded "
-            "matrix, which is more than is available"
-        ) from None
 
 
 def symmetrised(K: Floats) -> Floats:
@@ -66,14 +67,6 @@ def symmetrised(K: Floats) -> Floats:
     mean = K + K.T
     mean /= 2
     return mean
-
-
-def _too_large(reason: str) -> TooLargeError:
-    return TooLargeError(
-        f"this kernel is not positive semidefinite by construction, and checking it {reason}. If "
-        "you know that it is, say so with Precomputed(assume_psd=True) or "
-        "Function(f, assume_psd=True)."
-    )
 
 
 def _checked(gram: Gram) -> CheckedGram:

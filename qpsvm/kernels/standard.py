@@ -10,6 +10,7 @@ from qpsvm.errors import InputError
 from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.form import Form, Profile, Term
 from qpsvm.kernels.gram import FeatureGram, Gram, squared_norms
+from qpsvm.runtime.forks import importing
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array, Matrix, integer, number, option
 
@@ -35,7 +36,8 @@ class VectorKernel(Kernel):
         raise NotImplementedError
 
     def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
-        from qpsvm.kernels.tiled import tiled_gram  # imports Numba, so not before it is needed
+        with importing:
+            from qpsvm.kernels.tiled import tiled_gram  # imports Numba, so not before it is needed
 
         return tiled_gram(self.form, X, Z)
 

@@ -1,7 +1,6 @@
 """Lay data out for the compiled tiles, and share the tiles between threads."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import scipy.sparse as sp
 from qpsvm.kernels import tiles
 from qpsvm.kernels.form import Form, Profile, Term
 from qpsvm.kernels.gram import FunctionGram, Gram, first_copies, squared_norms
+from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import Array, Matrix, dense
 

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
+from qpsvm.kernels.gram import squared_norms
 from qpsvm.model import archive, encoding
 from qpsvm.model.pairs import contests, winners
 from qpsvm.model.polynomial import WrittenPolynomial, multiplied_out
@@ -51,6 +52,8 @@ class Model:
     break_ties : bool
         Of the classes with the most votes, the one with the largest sum of decision values wins,
         and not the first.
+    origin : ndarray or None
+        For a ball far from 0, the point in feature space that Φ(x) and `w` are taken from.
     """
 
     kernel: Kernel
@@ -67,6 +70,7 @@ class Model:
     scale: Array | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     break_ties: bool = False
+    origin: Array | None = None
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row of X.
@@ -117,6 +121,8 @@ class Model:
         if not (isinstance(self.kernel, Kernel) and isinstance(self.metadata, dict)):
             raise InputError("the model needs a Kernel as its kernel and a dict as its metadata")
         flag("break_ties", self.break_ties)
+        if self.origin is not None and not self.sphere:
+            raise InputError("only the model of a ball has an origin")
         size, d = self.vectors.shape[0], self.n_features
         count = 2 if self.counts is None else len(self.counts)
         others, pairs = ((), ()) if count == 2 else ((count - 1,), (math.comb(count, 2),))
@@ -125,6 +131,7 @@ class Model:
             "coef": (size, *others),
             "b": pairs,
             "w": (self._n_weights, *pairs),
+            "origin": (self._n_weights,),
             "classes": (count,),
             "feature_names": (d,),
             "mean": (d,),
@@ -144,7 +151,7 @@ class Model:
     def _numbers_per_row(self, X: Matrix) -> int:
         """The width of the widest dense temporary of `_decide`."""
         widths = [np.size(self.b)]
-        if self.w is not None and not isinstance(self.kernel, Linear):
+        if self.w is not None and (self.origin is not None or not isinstance(self.kernel, Linear)):
             widths += [X.shape[1], len(self.w)]
         if sp.issparse(X) and self.mean is not None and not self._affine:
             widths += [X.shape[1]]
@@ -160,11 +167,13 @@ class Model:
             return self._scaled(X) @ self.w + (self.b - self._scaled(self.mean) @ self.w)
         X = self._scaled(X if self.mean is None else dense(X) - self.mean)
         if self.w is None:
-            values = self._expansion(X)
-        else:
-            values = explicit_features(self.kernel, X) @ self.w
-        values += self.b
-        return 2 * values - self.kernel.gram(X).diagonal if self.sphere else values
+            values = self._expansion(X) + self.b
+            return 2 * values - self.kernel.gram(X).diagonal if self.sphere else values
+        features = explicit_features(self.kernel, X)
+        if self.origin is not None:
+            features = dense(features) - self.origin
+        values = features @ self.w + self.b
+        return 2 * values - squared_norms(features) if self.sphere else values
 
     def _expansion(self, X: Matrix) -> Array:
         """Σ coefᵢ K(vectorsᵢ, x), with each kernel value computed once."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from qpsvm.certificate.conditions import loss
+from qpsvm.certificate.residuals import loss
 from qpsvm.declaration import Penalty
 from qpsvm.kernels.supplied import as_kernel
 from qpsvm.plot import style

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from qpsvm.certificate.conditions import loss
+from qpsvm.certificate.residuals import loss
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.plot import style
 from qpsvm.plot.view import View, padded

@@ -1,11 +1,11 @@
 """Read what a picture needs off a solution's rows, so that a user's own variant draws too."""
 
 import re
-from functools import cached_property
 
 import numpy as np
 
 from qpsvm.errors import InputError
+from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import Array, dense
 from qpsvm.solving import Solution
 
@@ -105,7 +105,7 @@ class View:
     def noise(self) -> float:
         """The difference in f that is too small to draw."""
         point = self.solution.point
-        return float(1e-6 * point.output_unit + 8 * point.noise.max())
+        return float(1e-6 * point.yardsticks.output + 8 * np.median(point.noise))
 
     def grid(self, size: int) -> list[Array]:
         """For each coordinate, `size` values that cover the samples and a little more."""

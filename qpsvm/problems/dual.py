@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.declaration.declaration import FIELDS
+from qpsvm.kernels import Linear
 from qpsvm.problems.problem import Answer, Problem
 from qpsvm.qp import BoxQP, Result
 from qpsvm.runtime.rational import fractions
@@ -16,13 +17,8 @@ class Dual(Problem):
 
     def to_qp(self) -> BoxQP:
         d = self.formulation
-        return BoxQP(
-            d.gram,
-            **self._rows(),
-            unit=d.unit / self.output_unit,
-            spread=d.spread * self.alpha_unit / self.output_unit,
-            rational=self.rational,
-        )
+        scales = d.scales.in_units(self.alpha_unit, self.output_unit)
+        return BoxQP(d.gram, **self._rows(), scales=scales, rational=self.rational)
 
     def from_qp(self, result: Result) -> Answer:
         if result.exact is not None:  # in the declaration's own units already
@@ -43,7 +39,12 @@ class Dual(Problem):
 
         table = d.table(convert, d.live)
         samples, position = np.unique(d.index[d.live], return_inverse=True)
-        K = d.kernel.rational(d.kernel.subset(d.X, samples, samples))
+        if d.gram.allowance:
+            K = fractions(d.gram.block(samples, samples))
+        else:
+            K = d.kernel.rational(d.kernel.subset(d.X, samples, samples))
+        if d.sphere:  # its declared targets are rounded
+            table[FIELDS.index("target")] = K.diagonal()[position] / 2
         return dict(zip(FIELDS, table, strict=False)) | {
             "unit": fractions(self.alpha_unit),
             "K": K[np.ix_(position, position)],
@@ -58,8 +59,8 @@ class Dual(Problem):
             alpha = np.where(np.isclose(alpha, bound, rtol=1e-15, atol=0), bound, alpha)
         if d.gram.features is None:
             return self._answer(alpha, u, None)
-        points = d.X if d.origin is not None else d.gram.features
-        w = (exact * fractions(d.sign[d.live])) @ fractions(points[d.index[d.live]])
-        if d.origin is not None:
-            u = u + d.shift * (d.origin @ w.astype(float))
-        return self._answer(alpha, u, w.astype(float))
+        exactly = isinstance(d.kernel, Linear) and d.origin is not None
+        points = (d.X if exactly else d.gram.features)[d.index[d.live]]
+        w = (exact * fractions(d.sign[d.live])) @ fractions(points)
+        w = (w - fractions(d.w_origin) if exactly else w).astype(float)
+        return self._answer(alpha, u - d.displacement(w), w)

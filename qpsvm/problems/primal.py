@@ -12,7 +12,10 @@ from qpsvm.errors import DeclinedError
 from qpsvm.problems.problem import Answer, Problem
 from qpsvm.qp import Result, StandardQP
 from qpsvm.qp.box import require_dense
+from qpsvm.runtime.memory import memory_for
 from qpsvm.runtime.validation import Array, Matrix
+
+BYTES_AN_ENTRY = 36  # three sparse copies of the features are alive at once
 
 
 class Primal(Problem):
@@ -22,7 +25,13 @@ class Primal(Problem):
     """
 
     def to_qp(self) -> StandardQP:
-        rows, L = self._rows(), self._features()
+        L = self._features()
+        size = BYTES_AN_ENTRY * L.size * len(self.formulation.live) // L.shape[0]
+        with memory_for("writing out the primal", size, 'Solve the dual with backend="smo".'):
+            return self._written_out(L)
+
+    def _written_out(self, L: Matrix) -> StandardQP:
+        rows = self._rows()
         lower, upper, ridge = rows["lower"], rows["upper"], rows["ridge"]
         p, m, z = self._parts()
         identity = sp.identity(len(lower), format="csc")

@@ -9,7 +9,9 @@ import numpy as np
 from qpsvm.declaration import Declaration
 from qpsvm.problems import notation
 from qpsvm.qp import QP, Result
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Array, Floats, Mask
+
+DRAGGED = 1e3  # typical targets; a mean beyond that sets the units under a squared loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,28 +34,55 @@ class Problem:
 
     The QP measures α in `alpha_unit`s and ξ in `output_unit`s, with `centre` taken off the
     outputs. These are 1, 1 and 0 unless the problem came from `scaled`.
+
+    Past the kink of its loss, a row pulls on f with the same force however far its target is. So
+    the QP draws a target in to `horizon` output units, and a fill value of 1e37 costs a solver no
+    digits. The optimum is the same as long as such rows end on their bounds.
     """
 
     formulation: Declaration
     alpha_unit: float = 1.0
     output_unit: float = 1.0
     centre: float = 0.0
+    horizon: float = math.inf
 
     @property
     def side(self) -> str:
         return type(self).__name__.lower()
 
-    def scaled(self) -> Self:
+    def scaled(self, horizon: float = math.inf) -> Self:
         """The same problem in units that make its numbers about 1, which is what solvers get."""
         d = self.formulation
-        centre = 0.0
-        if d.shift is not None:
-            mean = float(np.mean((d.sign * d.target)[d.live]))
-            centre = mean if abs(mean) > 2 * d.unit else 0.0
+        target, spread, capacity = d.scales.target, d.scales.spread, d.scales.capacity
+        # A typical α is at its limit, or large enough to move an output by a typical target.
+        alpha = min(capacity, target / spread if target else np.abs(d.cost).max(initial=0) or 1.0)
+        centre = d.centre if abs(d.centre) > 2 * target else 0.0
+        # A squared loss has no kink: one far target drags all of f and α to its own size.
+        shortfall = d.target - d.sign * centre
+        squared = np.isinf(np.where(shortfall > 0, d.upper, d.lower)) & (d.ridge > 0)
+        drag = np.abs(shortfall[squared]).sum() / len(d.live) / target if target else 0.0
+        growth = drag if drag > DRAGGED else 1.0
         # Powers of four scale, and have square roots that scale, without rounding.
-        units = (d.alpha_unit, d.unit or d.spread * d.alpha_unit)
-        alpha_unit, output_unit = (4.0 ** round(math.log(unit, 4)) for unit in units)
-        return type(self)(d, alpha_unit, output_unit, centre)
+        sizes = (growth * alpha, growth * (target or spread * alpha))
+        units = (4.0 ** round(math.log(size, 4)) for size in sizes)
+        return type(self)(d, *units, centre, horizon if target else math.inf)
+
+    def beyond_horizon(self) -> Mask:
+        """The rows whose targets the QP draws in to its `horizon`."""
+        d = self.formulation
+        target = d.target - d.sign * self.centre
+        bound = np.where(target > 0, d.upper, d.lower)
+        linear = np.isfinite(bound) & (d.lower < d.upper)
+        return linear & (np.abs(target) > self.horizon * self.output_unit * d.leverage)
+
+    def targets(self) -> Floats:
+        """The declaration's targets less the centre, and drawn in to the horizon."""
+        d = self.formulation
+        target = d.target - d.sign * self.centre
+        if np.abs(target).max() > (limit := self.horizon * self.output_unit):
+            far = self.beyond_horizon()
+            target[far] = np.sign(target[far]) * limit * d.leverage[far]
+        return target
 
     def to_qp(self) -> QP:
         """The problem as minimise ½x'Px + q'x subject to l ≤ Ax ≤ u, without switched-off rows."""
@@ -85,7 +114,7 @@ class Problem:
         return {
             "index": d.index[live],
             "sign": d.sign[live] * math.sqrt(A / T),
-            "target": (d.target - d.sign * self.centre)[live] / T,
+            "target": self.targets()[live] / T,
             "lower": d.lower[live] / A,
             "upper": d.upper[live] / A,
             "ridge": d.ridge[live] * (A / T),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,8 @@ import scipy.sparse as sp
 from qpsvm.errors import DeclinedError, TooLargeError
 from qpsvm.kernels.gram import Gram
 from qpsvm.qp.equalities import Equalities
+from qpsvm.qp.yardsticks import Scales, leverage, noise_in_w
+from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import EPS, Array, Matrix
 
 MAX_DENSE_ENTRIES = 5000**2
@@ -33,8 +34,7 @@ class BoxQP:
     ridge: Array
     E: Array
     cost: Array
-    unit: float = 1.0  # a typical size of the gradient; 0 if only the solution can tell
-    spread: float = 1.0  # a typical diagonal entry of Q once the points are centred
+    scales: Scales = Scales()
     rational: Callable[[], Any] | None = None  # the same problem, unscaled, in fractions
 
     @cached_property
@@ -46,10 +46,19 @@ class BoxQP:
         """The square roots of Q's diagonal."""
         return np.abs(self.sign) * np.sqrt(np.abs(self.gram.diagonal))[self.index]
 
+    @cached_property
+    def leverage(self) -> Array:
+        """How many times more than a typical row's each α moves f, and at least 1."""
+        return leverage(self.norms, self.norms)
+
     def take(self, rows: Array) -> Self:
         """The same fields for some rows only."""
         names = ("index", "sign", "target", "lower", "upper", "ridge", "E")
         return replace(self, **{name: getattr(self, name).take(rows, 0) for name in names})
+
+    def feasible(self, alpha: Array) -> Array:
+        """A point of the box near `alpha` that meets the equalities."""
+        return self.equalities.restore(alpha, self.lower, self.upper, self.leverage)
 
     def coef(self, alpha: Array) -> Array:
         """Σ sign·α over the rows of each sample."""
@@ -73,7 +82,8 @@ class BoxQP:
 
     def noise(self, alpha: Array) -> Array:
         """The rounding error to expect in each entry of the gradient."""
-        return EPS * (self.norms * np.linalg.norm(self.norms * alpha) + np.abs(self.target))
+        own = np.abs(self.target) + self.ridge * np.abs(alpha)
+        return self.norms * noise_in_w(self.norms, alpha) + EPS * own
 
     def factor(self) -> Matrix:
         """A with Q = AA', dense or sparse."""

@@ -42,36 +42,42 @@ class Equalities:
         part.group, part.orientation = self.group[rows], self.orientation[rows]
         return part
 
-    def level_bounds(self, residual: Array, can_rise: Array, can_fall: Array) -> Array:
+    def level_bounds(
+        self, residual: Array, can_rise: Array, can_fall: Array, noise: Array | float = 0.0
+    ) -> Array:
         """For each group, the least and greatest level that the KKT conditions allow.
 
         `residual` is the dual objective's gradient. At an optimum, residual − Eu is ≤ 0 where α
         can rise and ≥ 0 where it can fall. Short of an optimum the least exceeds the greatest.
+        Each row yields by its own `noise`, so that a far row's rounding cannot set the level.
         """
         plus, signed = self.orientation > 0, self.orientation * residual
         up, down = np.where(plus, can_rise, can_fall), np.where(plus, can_fall, can_rise)
         bounds = np.empty((self.count, 2))
         for g in range(self.count):
             members = self.group == g
-            bounds[g, 0] = signed[members & up].max(initial=-np.inf)
-            bounds[g, 1] = signed[members & down].min(initial=np.inf)
+            bounds[g, 0] = (signed - noise)[members & up].max(initial=-np.inf)
+            bounds[g, 1] = (signed + noise)[members & down].min(initial=np.inf)
         return bounds
 
-    def multipliers(self, residual: Array, can_rise: Array, can_fall: Array) -> Array:
+    def multipliers(
+        self, residual: Array, can_rise: Array, can_fall: Array, noise: Array | float = 0.0
+    ) -> Array:
         """The u that violates the KKT conditions least: the middle of each level's bounds."""
         if not self.grouped:
             free = can_rise & can_fall
             return np.linalg.lstsq(self.E[free], residual[free])[0]
-        bounds = self.level_bounds(residual, can_rise, can_fall)
+        bounds = self.level_bounds(residual, can_rise, can_fall, noise)
         return self.from_levels @ np.array([middle(*pair) for pair in bounds.tolist()])
 
-    def restore(self, alpha: Array, lower: Array, upper: Array) -> Array:
+    def restore(self, alpha: Array, lower: Array, upper: Array, leverage: Array) -> Array:
         """A point of the box near `alpha` that meets the equalities, if the box has one.
 
-        It moves as few rows as it can, and those farthest inside the box first.
+        It moves as few rows as it can, and those farthest inside the box first. A far row,
+        whose every move shakes f, counts as less far inside, and is the last to leave a bound.
         """
         alpha = np.clip(alpha, lower, upper)
-        depth = np.minimum(alpha - lower, upper - alpha)
+        depth = np.minimum(alpha - lower, upper - alpha) / leverage**2
         if not self.grouped:
             weights = np.sqrt(np.minimum(depth, np.abs(alpha).max()))
             move = np.linalg.lstsq(self.E.T * weights, self.cost - self.E.T @ alpha)[0]
@@ -85,7 +91,7 @@ class Equalities:
             if depth[rows[deepest]] >= abs(missing):
                 rows = rows[[deepest]]
             else:
-                rows = rows[np.lexsort((alpha[rows] == 0, -depth[rows]))]
+                rows = rows[np.lexsort((leverage[rows], alpha[rows] == 0, -depth[rows]))]
             direction = np.sign(missing) * self.orientation[rows]
             bound = np.where(direction > 0, upper[rows], lower[rows])
             room = np.abs(bound - alpha[rows])

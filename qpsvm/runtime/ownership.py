@@ -1,27 +1,33 @@
 """Arrays that no later edit of the caller's can reach."""
 
 from typing import TypeVar, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 Value = TypeVar("Value")
 
+# The arrays that were frozen here. That an array is read-only proves nothing: its owner may hold a
+# writable view of it, or make it writable again.
+_frozen: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()
+
 
 def private(X: Value) -> Value:
-    """Checked points as a read-only array that owns its data, copied unless they are one.
+    """Checked points as a read-only array of our own, copied unless they are one.
 
     A sparse matrix is left as it is, since checking it has copied it.
     """
-    if not isinstance(X, np.ndarray) or (X.flags.owndata and not X.flags.writeable):
+    if not isinstance(X, np.ndarray) or _frozen.get(id(X)) is X:
         return X
     return cast(Value, frozen(X.copy()))
 
 
 def frozen(X: Value) -> Value:
     """Points that nobody else holds, made read-only so that `private` need not copy them."""
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray) and X.flags.owndata:
         X.flags.writeable = False
+        _frozen[id(X)] = X
     return private(X)
 
 

@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from qpsvm.errors import InputError, TooLargeError
 
 Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any  # a dense array or a CSR matrix
 
 EPS = float(np.finfo(np.float64).eps)

@@ -97,7 +97,7 @@ class Fold:
 
     def _decide(self, piece: Piece, test: Array) -> Array:
         solution = piece.solution
-        if self._table and self.shared:
+        if self._table and self.shared and not solution.formulation.keeps_w:
             used = np.flatnonzero(solution.coef)
             return self._table.dot(test, piece.samples[used], solution.coef[used]) + solution.b
         points, rows = self.task.X, test

@@ -99,7 +99,7 @@ def _holds_up(solution: Solution) -> Array:
     """
     d, point = solution.formulation, solution.point
     low, high = solution.b_interval
-    reach = max(high - solution.b, solution.b - low) + solution.kkt.tol * point.output_unit
+    reach = max(high - solution.b, solution.b - low) + solution.kkt.tol * point.yardsticks.output
     tight = (np.abs(point.residual) <= reach) & (d.lower < d.upper)
     return np.bincount(d.index, (point.alpha != 0) | tight, d.n) > 0
 

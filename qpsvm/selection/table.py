@@ -1,7 +1,6 @@
 """Kernel values that are computed once, and shared by the fits that follow."""
 
 import threading
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from qpsvm.kernels import Kernel, psd
 from qpsvm.kernels.gram import Gram, StoredGram
 from qpsvm.kernels.tiles import combine, read_only
+from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import Array, Matrix
 from qpsvm.selection.task import Task
 
@@ -87,7 +87,7 @@ class TableGram(Gram):
         self._table, self._samples, self.shape = table, samples, (len(samples), len(samples))
         # Scattered reads from a large table are not free: a solver does well to keep its own copy.
         self.cost = min(table.gram.cost, 1.6)
-        self.allowance: float = getattr(table.gram, "allowance", 0.0)
+        self.allowance = table.gram.allowance
 
     def block(self, rows: Array, columns: Array) -> Array:
         return self._table.block(self._samples[rows], self._samples[columns])

@@ -1,6 +1,6 @@
 """Run one backend on one side, refine its answer, and have it certified."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import cast
 
@@ -8,45 +8,154 @@ import numpy as np
 
 from qpsvm.backends.refine import refine as finish
 from qpsvm.certificate import Point, assess
-from qpsvm.declaration import Declaration
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Answer, Dual, Problem
 from qpsvm.qp import QP, Backend, Options, Result, Step
 from qpsvm.runtime.rational import fractions
+from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Array
+from qpsvm.solving import bias
 from qpsvm.solving.solution import ExactSolution, Solution
+
+# How far out, in typical targets, a QP's targets may lie at first, and the factor by which that
+# grows when f follows a target so far. Solvers keep twelve digits at this distance.
+HORIZON = 1e4
 
 
 def attempt(
     problem: Problem, backend: Backend, options: Options, start: Answer | None, refine: bool
 ) -> Solution:
     """The better of the backend's own answer and, with `refine`, its Newton finish."""
-    problem, d = problem.scaled(), cast(Formulation, problem.formulation)
-    qp = problem.to_qp()
+    horizon = HORIZON
+    while True:
+        scaled = problem.scaled(horizon)
+        solution = _attempt(scaled, backend, options, start, refine)
+        if solution.kkt.ok or solution.status == "limit" or not _at_horizon(scaled, solution.point):
+            return solution
+        horizon *= HORIZON
+
+
+def _at_horizon(problem: Problem, point: Point) -> bool:
+    """Whether f went at least half the way to a target that was drawn in."""
+    d, far = problem.formulation, problem.beyond_horizon()
+    reached = d.sign * (point.outputs[d.index] - problem.centre) + d.E @ point.u
+    limit = problem.horizon * problem.output_unit * d.leverage
+    return bool((np.abs(reached) > limit / 2)[far].any())
+
+
+def _attempt(
+    problem: Problem, backend: Backend, options: Options, start: Answer | None, refine: bool
+) -> Solution:
+    d, qp = cast(Formulation, problem.formulation), problem.to_qp()
     if start is not None:
         options = replace(options, start=problem.to_x(start))
     result = _usable(backend, qp, backend.solve(qp, options))
 
-    def judged(answer: Answer, vertex: bool, refined: bool) -> Solution:
-        return _judge(problem, backend, result, answer, vertex, refined, options.tol)
-
-    with np.errstate(over="ignore", invalid="ignore"):  # a diverged answer fails the certificate
+    run = _Run(problem, backend.name, result, options.tol)
+    with np.errstate(all="ignore"):  # a diverged answer fails the certificate
         answer = problem.from_qp(result)
         cut_short = result.limit and (options.max_iter or options.time_limit)
         if cut_short or not refine or result.exact is not None:
-            return judged(answer, result.vertex, False)
-        own = judged(answer, True, False) if result.vertex else None
+            return run.judged(answer, result.vertex)
+        own = run.judged(answer, vertex=True) if result.vertex else None
         if own and own.kkt.ok:
             return own
-        if not (own or d.unit):  # without targets w may be 0, and refining that would be slow
+        if not (own or d.scales.target):  # w may be 0, and refining that would be slow
             d.reject_degenerate(Point(d, answer), options.tol)
-        finished = _refined(d, answer)
-        polished = finished and judged(finished, True, True)
+        polished = run.refined(answer)
         if polished and polished.kkt.ok:
             return polished
-        own = own or judged(answer, False, False)
+        own = own or run.judged(answer, vertex=False)
         return min(own, polished or own, key=lambda solution: solution.kkt.shortfall)
+
+
+def finished(solution: Solution) -> Solution:
+    """`solution` after its Newton finish, or as it is if it is not near enough for one."""
+    problem = getattr(solution.formulation, solution.side).scaled(HORIZON)
+    result = Result(
+        solution.alpha, None, solution.engine_status, solution.engine, solution.iterations
+    )
+    run = _Run(problem, solution.backend, result, solution.kkt.tol)
+    with serial_blas(), np.errstate(all="ignore"):
+        polished = run.refined(solution.point.answer)
+    return replace(polished, seconds=solution.seconds) if polished else solution
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One result of one backend, from which several answers may be judged."""
+
+    problem: Problem
+    backend: str
+    result: Result
+    tol: float
+
+    @property
+    def formulation(self) -> Formulation:
+        return cast(Formulation, self.problem.formulation)
+
+    def refined(self, answer: Answer) -> Solution | None:
+        dual = Dual(self.formulation).scaled(self.problem.horizon)
+        result = finish(dual.to_qp(), dual.to_x(answer), dual.to_u(answer), dual.to_w(answer))
+        if result is None:
+            return None
+        return replace(self.judged(dual.from_qp(result), vertex=True), refined=True)
+
+    def judged(self, answer: Answer, vertex: bool) -> Solution:
+        """The solution, with every α on its bound if b was only at one end of its interval."""
+        d = self.formulation
+        point = Point(d, answer if d.keeps_w else replace(answer, w=None))
+        if vertex and (bounded := bias.on_bounds(point)):
+            solution = self._solution(Point(d, bounded), vertex)
+            if solution.kkt.ok:
+                return solution
+        return self._solution(point, vertex)
+
+    def _solution(self, point: Point, vertex: bool) -> Solution:
+        d, result = self.formulation, self.result
+        room = bias.room(point, vertex)
+        u, (down, up) = bias.middle(point, room)
+        point = point.at(u)
+        kkt = assess(point, self.tol)
+
+        def samples(rows: Array) -> Array:
+            return np.bincount(d.index[rows], minlength=d.n) > 0
+
+        free = samples(room.free & (point.alpha != 0))
+        bounded = samples(~room.can_rise & (d.upper != 0) | ~room.can_fall & (d.lower != 0)) & ~free
+        return Solution(
+            d,
+            point,
+            kkt,
+            status="optimal" if kkt.ok else "limit" if result.limit else "inaccurate",
+            b_interval=(point.b + down, point.b + up),
+            support=np.flatnonzero(free | bounded),
+            free=np.flatnonzero(free),
+            bounded=np.flatnonzero(bounded),
+            side=self.problem.side,
+            backend=self.backend,
+            engine=result.engine or self.backend,
+            engine_status=result.status,
+            iterations=result.iterations,
+            refined=False,
+            trace=self._trace(point),
+            exact=_exact(d, *result.exact) if result.exact and not result.limit else None,
+        )
+
+    def _trace(self, point: Point) -> list[Step]:
+        """The rounds in the user's units. Targets beyond the horizon add their final share."""
+        d, problem = self.formulation, self.problem
+        if not self.result.trace:
+            return []
+        unit = problem.alpha_unit * problem.output_unit
+        beyond = float((d.target - d.sign * problem.centre - problem.targets()) @ point.alpha)
+        return [
+            Step(
+                d.live[rows], d.scale * (objective * unit + beyond), violation * problem.output_unit
+            )
+            for rows, objective, violation in self.result.trace
+        ]
 
 
 def _usable(backend: Backend, qp: QP, result: Result) -> Result:
@@ -58,37 +167,6 @@ def _usable(backend: Backend, qp: QP, result: Result) -> Result:
     if all(v is None or np.isfinite(v).all() for v in (x, y, result.w)):
         return replace(result, x=cast(Array, x), y=y)
     return replace(result, x=np.zeros(len(qp.q)), y=np.zeros(len(qp.l)), w=None)
-
-
-def _refined(formulation: Declaration, answer: Answer) -> Answer | None:
-    dual = Dual(formulation).scaled()
-    result = finish(dual.to_qp(), dual.to_x(answer), dual.to_u(answer), dual.to_w(answer))
-    return None if result is None else dual.from_qp(result)
-
-
-def _judge(problem: Problem, backend: Backend, result: Result, answer: Answer, vertex: bool,
-           refined: bool, tol: float) -> Solution:  # fmt: skip
-    d = cast(Formulation, problem.formulation)
-    point = Point(d, answer)
-    can_rise, can_fall = point.room(vertex)
-    b_interval = point.settle_bias(can_rise, can_fall)
-    kkt = assess(point, tol)
-
-    def samples(rows: Array) -> Array:
-        return np.bincount(d.index[rows], minlength=d.n) > 0
-
-    free = samples(can_rise & can_fall & (point.alpha != 0))
-    bounded = samples(~can_rise & (d.upper != 0) | ~can_fall & (d.lower != 0)) & ~free
-    unit = d.scale * problem.alpha_unit * problem.output_unit
-    return Solution(
-        d, point, kkt, "optimal" if kkt.ok else "limit" if result.limit else "inaccurate",
-        b_interval, np.flatnonzero(free | bounded), np.flatnonzero(free), np.flatnonzero(bounded),
-        problem.side, backend.name, result.engine or backend.name, result.status,
-        result.iterations, refined,
-        trace=[Step(d.live[rows], objective * unit, violation * problem.output_unit)
-               for rows, objective, violation in result.trace],
-        exact=_exact(d, *result.exact) if result.exact and not result.limit else None,
-    )  # fmt: skip
 
 
 def _exact(d: Formulation, alpha: Array, u: Array, objective: Fraction) -> ExactSolution:

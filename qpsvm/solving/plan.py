@@ -1,11 +1,14 @@
 """Which backends "auto" tries, and in what order."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
+import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.backends import CVXPY, IPM, OSQP, SMO, Coordinate, Exact
+from qpsvm.backends import CVXPY, IPM, OSQP, SMO, Coordinate
 from qpsvm.errors import DeclinedError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels.gram import TALL
@@ -13,14 +16,32 @@ from qpsvm.problems import Problem
 from qpsvm.qp import QP, Backend, Options, Result
 from qpsvm.qp.box import as_box
 
+# The terms of f, in units of T, from which a polynomial kernel's own values would round too much.
+CANCELLING = 1e7
+QUICK = 300  # samples; on so few, every backend gives up within a second or so
 
-def plan_for(formulation: Formulation, side: Problem) -> list[Backend]:
-    """The backends to try, the likely fastest first."""
+
+def plan_for(side: Problem) -> Iterator[tuple[Problem, Backend]]:
+    """The problems and backends to try, the likely fastest first.
+
+    A polynomial kernel is also tried on its monomials: last, or first if its values would cancel
+    and the problem is too large to find that out quickly.
+    """
+    d = cast(Formulation, side.formulation)
+    terms = d.scales.capacity * float(np.median(d.norms)) ** 2
+    cancels = d.n > QUICK and math.inf > terms > CANCELLING * d.scales.target > 0
+    for explicit in (cancels, not cancels):
+        if (formulation := d.on_features() if explicit else d) is not None:
+            problem = replace(side, formulation=formulation)
+            yield from ((problem, backend) for backend in _backends(formulation, problem))
+
+
+def _backends(formulation: Formulation, side: Problem) -> list[Backend]:
     if side.side == "primal":
         return [CVXPY(), OSQP()]
     rows = len(formulation.live)
     plan = (_for_kernel if formulation.gram.features is None else _for_features)(formulation)
-    return plan + [last for last, most in ((CVXPY(), 1000), (Exact(), 100)) if rows <= most]
+    return [*plan, CVXPY()] if rows <= 1000 else plan
 
 
 def _for_features(d: Formulation) -> list[Backend]:
@@ -39,7 +60,7 @@ def _for_kernel(d: Formulation) -> list[Backend]:
     if d.n <= TALL or d.kernel.strictly_positive:
         return plan
     # At a low rank pairs converge slowly if C is large, and are slower still to refute a margin.
-    rank = d.gram.low_rank(500 if d.capacity == math.inf else 100)
+    rank = d.gram.low_rank(500 if d.scales.capacity == math.inf else 100)
     return [_IfEasy(rank), _IfThin(), *plan] if rank else plan
 
 

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 
 from qpsvm.certificate import KKTReport, Point
 from qpsvm.formulations import Formulation
+from qpsvm.kernels import Linear
 from qpsvm.model import Model
 from qpsvm.qp import Step
+from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import Array
 
 
@@ -90,7 +91,7 @@ class Solution:
     @property
     def w(self) -> Array | None:
         """The weights, for the linear kernel."""
-        return self.model.w
+        return self.point.weights if isinstance(self.formulation.kernel, Linear) else None
 
     @property
     def margin(self) -> float:

@@ -184,7 +184,7 @@ def test_a_lack_of_memory_says_how_much_is_needed():
         def block(self, rows, columns):
             raise MemoryError
 
-    with pytest.raises(TooLargeError, match="1.6 GB"):
+    with pytest.raises(TooLargeError, match="763 MiB"):
         psd.checked(Unaffordable(np.broadcast_to(1.0, (10_000, 10_000))))
 
 

@@ -18,7 +18,9 @@ import scipy.sparse as sp
 from qpsvm.errors import DeclinedError
 from qpsvm.qp import QP, BoxQP, Options, Result
 from qpsvm.qp.box import as_box
+from qpsvm.runtime.forks import importing
 from qpsvm.runtime.progress import progress
+from qpsvm.runtime.validation import Array
 
 RHO = 0.1  # in units of a typical diagonal entry; a larger one would shorten every move
 MAX_EPOCHS, MAX_VISITS = 20_000, 3000  # the second is for each row, on average
@@ -41,16 +43,22 @@ class Coordinate:
             return _ascend(box, options)
 
 
+def _gradient(qp: BoxQP, alpha: Array, w: Array) -> Array:
+    """The gradient, where the yardsticks need it: an epoch on few rows costs far less."""
+    return qp.target if qp.scales.target else qp.residual(alpha, qp.gram.features @ w)
+
+
 def _ascend(qp: BoxQP, options: Options) -> Result:
-    from qpsvm.backends.coordinate.epoch import epoch
-    from qpsvm.kernels.tiled import csr_arrays
+    with importing:
+        from qpsvm.backends.coordinate.epoch import epoch
+        from qpsvm.kernels.tiled import csr_arrays
 
     deadline = time.monotonic() + (options.time_limit or math.inf)
     X, rng = sp.csr_matrix(qp.gram.features), np.random.default_rng(0)
     csr = csr_arrays(X)
     alpha = np.zeros(len(qp.index)) if options.start is None else options.start
     alpha = np.clip(alpha, qp.lower, qp.upper)
-    E, rho = np.ascontiguousarray(qp.E), RHO * qp.spread
+    E, rho = np.ascontiguousarray(qp.E), RHO * qp.scales.spread
     w, excess, u = X.T @ qp.coef(alpha), E.T @ alpha - qp.cost, np.zeros(len(qp.cost))
     if options.start is not None:
         u = qp.equalities.multipliers(qp.residual(alpha), alpha < qp.upper, alpha > qp.lower)
@@ -67,10 +75,10 @@ def _ascend(qp: BoxQP, options: Options) -> Result:
             count, worst, gap = epoch(csr, qp.index, rows, E, live, alpha, w, u, excess, rho, far)
             u += rho * excess
             live, result.iterations = live[:count], result.iterations + 1
-            objective = abs(qp.target @ alpha - w @ w / 2) or 1.0
-            unit = qp.unit or 2 * objective / (np.abs(alpha).sum() or 1.0)
+            sizes = qp.scales.yardsticks(alpha, _gradient(qp, alpha, w), qp.norms, w @ w)
             # Restoring the equalities at the end moves one α by the excess.
-            error = max((worst + qp.spread * np.abs(excess).sum()) / unit, gap / objective)
+            worst_after = worst + qp.scales.spread * np.abs(excess).sum()
+            error = max(worst_after / sizes.output, gap / sizes.squared_norm)
             if complete and error <= options.tol / 20:
                 result.status = "solved"
                 break
@@ -85,5 +93,5 @@ def _ascend(qp: BoxQP, options: Options) -> Result:
                 live = everything
             report(math.log(min(woken, 1) + 1e-16) / math.log(min(options.tol, 0.1)),
                    f"violation {error:.0e}")  # fmt: skip
-    result.x = qp.equalities.restore(alpha, qp.lower, qp.upper)
+    result.x = qp.feasible(alpha)
     return result

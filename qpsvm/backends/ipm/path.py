@@ -45,7 +45,7 @@ def follow(qp: BoxQP, options: Options, deadline: float, held: Array | float = 0
             sum_error = M.T @ alpha - is_w * v - cost
             gap = np.vdot(s, z)
             size = abs(constant + qp.target @ alpha - v[:rank] @ v[:rank] / 2) + 1e-3 / len(M)
-            unit = qp.unit or np.abs(M @ v).max() or 1.0
+            unit = 1.0 if qp.scales.target else np.abs(M @ v).max() or 1.0
             error = max(gap / size, np.abs(row_error).max() / unit, unmet)
             idle = 0 if error < least or least > 1e-6 else idle + 1
             if error < least or least > 1e-2 and np.isfinite(error):

@@ -11,6 +11,7 @@ import numpy as np
 
 from qpsvm.qp import QP, Options, Result
 from qpsvm.qp.box import as_box
+from qpsvm.runtime.forks import importing
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.validation import integer, number
 
@@ -48,8 +49,9 @@ class SMO:
             object.__setattr__(self, "newton", self.working_set is None)
 
     def solve(self, qp: QP, options: Options) -> Result:
-        from qpsvm.backends.smo.presolve import Presolved
-        from qpsvm.backends.smo.rounds import Rounds
+        with importing:
+            from qpsvm.backends.smo.presolve import Presolved
+            from qpsvm.backends.smo.rounds import Rounds
 
         presolved = Presolved(as_box(qp, self.name, grouped=True))
         rounds = Rounds(presolved.qp, presolved.reduce(options.start), self, options)

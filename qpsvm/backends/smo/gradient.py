@@ -39,6 +39,19 @@ class LiveRows:
         self._alpha[self.rows] = self.alpha
         return self._alpha
 
+    def all_residuals(self) -> Array:
+        """The gradient on every row, as it was when a sleeping row was last live."""
+        self._residual[self.rows] = self.residual
+        return self._residual
+
+    def refresh(self) -> None:
+        """Compute the gradient anew, without the rounding that its updates have gathered."""
+        alpha = self.all_alpha()
+        self._residual, self._history = self.whole.residual(alpha), []
+        self._seen[:] = 0
+        self.objective = float(alpha @ (self.whole.target + self._residual) / 2)
+        self._select(self.rows)
+
     def hessian(self, chosen: Array) -> Array:
         """The Hessian on some live rows."""
         return self.qp.hessian(chosen, self._cache.block(self._position[chosen]))
@@ -78,6 +91,7 @@ class LiveRows:
     def _select(self, rows: Array) -> None:
         equalities = self.whole.equalities
         self.rows, self.qp = rows, self.whole.take(rows)
+        self.norms, self.leverage = self.whole.norms[rows], self.whole.leverage[rows]
         self.alpha, self.residual = self._alpha[rows], self._residual[rows]
         self._initial = self.alpha.copy()
         self.edges = np.searchsorted(equalities.group[rows], np.arange(equalities.count + 1))

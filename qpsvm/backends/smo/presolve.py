@@ -30,8 +30,7 @@ class Presolved:
             ridge=original.ridge / self._unit**2,
             E=(equalities.group[:, None] == np.arange(equalities.count)).astype(float),
             cost=equalities.totals * self._unit,
-            unit=original.unit / self._unit,
-            spread=original.spread / self._unit**2,
+            scales=original.scales.in_units(1 / self._unit, self._unit),
         )
         keys = [equalities.group]
         is_new = np.ones(len(flip), bool)
@@ -52,14 +51,14 @@ class Presolved:
         """A feasible start, near `alpha` if that is given."""
         qp = self.qp
         if alpha is None:
-            return qp.equalities.restore(np.zeros(len(qp.index)), qp.lower, qp.upper)
+            return qp.feasible(np.zeros(len(qp.index)))
         copies, single = self._copies, self._single
         merged = np.bincount(self._merged_into, self._flip * alpha * self._unit)
         for bound in (single.lower, single.upper):  # k equal terms need not sum to k times one
             merged = np.where(
                 np.abs(merged - bound * copies) <= 1e-13 * np.abs(merged), bound * copies, merged
             )
-        return qp.equalities.restore(merged, qp.lower, qp.upper)
+        return qp.feasible(merged)
 
     def expand(self, result: Result) -> Result:
         """The answer to the original problem: repeated rows share their multiplier equally."""

@@ -11,7 +11,8 @@ from qpsvm.backends import newton
 from qpsvm.backends.smo import pairs
 from qpsvm.backends.smo.gradient import LiveRows
 from qpsvm.backends.smo.selection import Violations
-from qpsvm.qp import BoxQP, Options, Result, Step
+from qpsvm.qp import BoxQP, Options, Result, Step, yardsticks
+from qpsvm.qp.yardsticks import Yardsticks
 from qpsvm.runtime.validation import EPS, Array
 
 if TYPE_CHECKING:
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 
 SMALLEST, LARGEST = 256, 768  # the working set's rows
 FIRST_PASS = 1024  # rows a round, while each row is visited for the first time
+EXCUSED = 2.0  # times a row's rounding error: well within what the certificate excuses
+# The gradient keeps the rounding of the largest terms that it ever held. Once its terms have
+# shrunk by this factor, as when a far row leaves the support, it is computed anew.
+STALE = 1e3
 
 
 class Rounds:
@@ -35,6 +40,7 @@ class Rounds:
         self.previous = np.empty(0, np.int64)  # the rows that the last round left free
         self.credit = 0.0  # work done by pairs since the last Newton step, in rough nanoseconds
         self.polished = False
+        self.peak_noise = 0.0
         self.may_be_unbounded = (np.isinf(qp.upper - qp.lower) & (qp.ridge == 0)).any()
 
     def run(self, report: Callable[[float, str], None]) -> Result:
@@ -46,11 +52,11 @@ class Rounds:
         least, gained, last_progress, rounds = math.inf, live.objective, 0, 0
         patience = 100 + 20 * len(live.rows) // (settings.working_set or SMALLEST)
         while True:
-            state = Violations(live)
-            unit, noise = self._scales()
+            state, sizes, noise = self._measure()
+            unit = self.qp.scales.target or sizes.output
             if state.worst < least / 2 or live.objective - gained > 1e-3 * abs(gained):
                 least, gained, last_progress = min(least, state.worst), live.objective, rounds
-            done = self._converged(state, unit, noise)
+            done = self._converged(state, sizes, noise)
             if done and self._worth_polishing(state, noise):
                 done, self.polished = False, True
             if done and not live.complete:
@@ -59,7 +65,7 @@ class Rounds:
                 continue
             if done or self._out_of_budget():
                 break
-            if not noise < 1e-3 * unit:
+            if self._swamped(state, unit, noise):
                 result.status = "stalled: rounding swamps the gradient"
                 break
             if rounds > patience + 3 * last_progress:
@@ -84,7 +90,8 @@ class Rounds:
         while done < len(order) and not self._out_of_budget():
             report(0.0, f"first pass, {done / len(order):.0%}")
             live.focus(np.union1d(carried, order[done : done + batch]))
-            state, (unit, _) = Violations(live), self._scales()
+            state, sizes, _ = self._measure()
+            unit = qp.scales.target or sizes.output
             chosen = np.flatnonzero(state.push > -unit / 2)
             if len(chosen) > 2 * FIRST_PASS:
                 chosen = state.working_set(2 * FIRST_PASS, carried[:0])
@@ -101,9 +108,9 @@ class Rounds:
     def _round(self, state: Violations, unit: float, noise: float) -> None:
         """Optimise some rows, by pairs or by a Newton step, and set the settled ones aside."""
         live = self.live
-        chosen = self._newton_rows(state, unit, noise)
+        chosen = self._newton_rows(state, unit)
         if chosen is not None:
-            new = newton.step(self.qp, live.rows[chosen], live.alpha[chosen],
+            new, _ = newton.step(self.qp, live.rows[chosen], live.alpha[chosen],
                               state.centred(chosen), np.zeros(len(state.levels)))  # fmt: skip
             self.result.iterations += 1
         else:
@@ -135,7 +142,7 @@ class Rounds:
                                int(min(left, 1 if size == 2 else 20 * size)))  # fmt: skip
         self.result.iterations += steps
         self.credit += 1e5 + size * (steps + size * self.qp.gram.cost)
-        return newton.snapped(alpha, lower, upper, np.abs(alpha).max(initial=0.0))
+        return newton.snapped(alpha, live.alpha[chosen], lower, upper, live.leverage[chosen])
 
     def _move(self, chosen: Array, new: Array, state: Violations) -> None:
         live = self.live
@@ -144,9 +151,9 @@ class Rounds:
         if self.settings.trace:
             self.result.trace.append(Step(live.rows[chosen], live.objective, state.worst))
 
-    def _newton_rows(self, state: Violations, unit: float, noise: float) -> Array | None:
+    def _newton_rows(self, state: Violations, unit: float) -> Array | None:
         """The free rows and the violators, once pairs have worked as long as a step would take."""
-        chosen = np.flatnonzero(state.free | (state.push > noise))
+        chosen = np.flatnonzero(state.free | (state.push > 0))
         if len(chosen) > self.newton_rows and self.may_be_unbounded:
             # Pairs would climb an endless ray for ever. A step on the largest α leaps along it.
             largest = np.argsort(-np.abs(self.live.alpha[chosen]), kind="stable")
@@ -164,26 +171,46 @@ class Rounds:
         self.credit = min(self.credit - price, 2 * price) - update
         return chosen
 
-    def _scales(self) -> tuple[float, float]:
-        """The size of gradient that matters, and its rounding error."""
-        alpha, qp = self.live.all_alpha(), self.qp
-        sizes = np.abs(alpha)
-        unit = qp.unit or 2 * abs(self.live.objective) / (sizes.sum() or 1.0) or 1.0
-        typical = np.linalg.norm(qp.norms * alpha) * qp.norms[sizes.argmax()]
-        return unit, float(EPS * (typical + unit))
+    def _measure(self) -> tuple[Violations, Yardsticks, float]:
+        """The violations, the certificate's yardsticks, and the rounding error of a typical row."""
+        live, qp, alpha = self.live, self.qp, self.live.all_alpha()
+        in_w = yardsticks.noise_in_w(qp.norms, alpha)
+        if in_w * STALE < self.peak_noise:
+            live.refresh()
+            self.peak_noise = 0.0
+        self.peak_noise = max(self.peak_noise, in_w)
+        own = np.abs(live.qp.target) + np.abs(live.residual) + live.qp.ridge * np.abs(live.alpha)
+        state = Violations(live, EXCUSED * (live.norms * in_w + EPS * own))
+        gradient = live.all_residuals()
+        squared_norm = max(float(alpha @ (qp.target - gradient - qp.ridge * alpha)), 0.0)
+        sizes = qp.scales.yardsticks(alpha, gradient, qp.norms, squared_norm)
+        return state, sizes, yardsticks.median(state.noise[state.free]) or float(state.noise.min())
 
-    def _converged(self, state: Violations, unit: float, noise: float) -> bool:
+    def _swamped(self, state: Violations, unit: float, noise: float) -> bool:
+        """Whether rounding has taken all but three digits of the gradient."""
+        if noise < 1e-3 * unit:
+            return False
+        qp = self.live.qp
+        outputs = (qp.target - self.live.residual - qp.ridge * self.live.alpha) * np.sign(qp.sign)
+        unit = yardsticks.resolution(unit, outputs, outputs[state.free])
+        return not min(noise, yardsticks.median(state.noise)) < 1e-3 * unit
+
+    def _converged(self, state: Violations, sizes: Yardsticks, noise: float) -> bool:
         """Whether the violation and the duality gap on the live rows are both small enough."""
         live, tol = self.live, self.options.tol / 4
-        if state.worst <= 4 * noise:
+        if state.worst <= 2 * noise:
             return True
-        largest = np.abs(live.alpha).max()
-        # At a tiny C all outputs are tiny, and a violation matters in proportion to them.
-        if state.worst > max(tol * min(unit, 10 * self.qp.spread * largest or unit), 32 * noise):
+        if state.worst > max(tol * sizes.output, 16 * noise):
             return False
-        room = np.where(state.rise > 0, live.qp.upper - live.alpha, live.alpha - live.qp.lower)
-        gap = np.where(room < np.inf, room, largest) @ np.maximum(state.push - noise, 0)
-        return bool(gap <= tol * abs(live.objective))
+        rows = np.flatnonzero(state.push > 0)
+        push, alpha, qp = state.push[rows], live.alpha[rows], live.qp
+        room = np.where(state.rise[rows] > 0, qp.upper[rows] - alpha, alpha - qp.lower[rows])
+        with np.errstate(divide="ignore"):
+            room = np.minimum(room, push / qp.ridge[rows])
+        # A hard margin that falls short is met by stretching w, which every α pays for.
+        gap = np.where(room < np.inf, room, 0.0) @ push
+        gap += push[room == np.inf].max(initial=0.0) * np.abs(live.alpha).sum()
+        return bool(gap <= tol * sizes.squared_norm)
 
     def _worth_polishing(self, state: Violations, noise: float) -> bool:
         """A small problem gets a Newton step even if pairs reached the tolerance: it is exact."""

@@ -11,12 +11,14 @@ class Violations:
     """How hard each live row pushes against its group's level, where it has room to move.
 
     `rise` and `fall` are −∞ where there is no room, and `push` is the larger of the two. At the
-    optimum it is never positive.
+    optimum it is never positive. Each row's own `noise` is taken off, so that the rounding of a far
+    row neither sets a level nor keeps the solver going.
     """
 
-    def __init__(self, live: LiveRows) -> None:
-        self.rise = np.where(live.alpha < live.qp.upper, live.residual, -np.inf)
-        self.fall = np.where(live.alpha > live.qp.lower, -live.residual, -np.inf)
+    def __init__(self, live: LiveRows, noise: Array) -> None:
+        self.rise = np.where(live.alpha < live.qp.upper, live.residual - noise, -np.inf)
+        self.fall = np.where(live.alpha > live.qp.lower, -live.residual - noise, -np.inf)
+        self.noise = noise
         self.levels = np.zeros(len(live.edges) - 1)
         self.worst, self.pair = 0.0, (0, 0)
         for g, (a, b) in enumerate(zip(live.edges, [*live.edges[1:], len(self.rise)], strict=True)):
@@ -51,4 +53,5 @@ class Violations:
 
     def centred(self, rows: Array) -> Array:
         """The gradient on `rows`, less their group's level."""
-        return np.where(self.rise[rows] > -np.inf, self.rise[rows], -self.fall[rows])
+        rise, fall = self.rise[rows] + self.noise[rows], self.fall[rows] + self.noise[rows]
+        return np.where(rise > -np.inf, rise, -fall)

@@ -1,0 +1,36 @@
+"""Whether the rounding error of w = Σ coef Φ(x) can matter to an answer that gives w itself.
+
+At a large C the sum cancels, and float64 cannot test it to the tolerance. That is harmless where
+the free rows pin w down: their α can take up the error without leaving the box, and w is exactly
+optimal for those α.
+"""
+
+import numpy as np
+import scipy.linalg
+
+from qpsvm.runtime.validation import Floats, Ints
+
+# Of Σ|α|, the most room that an ordinary row is credited with. That is far more than rounding
+# needs, and far less than would let the factorisation's own rounding pass for room.
+AMPLE = 1e-4
+ROWS_A_COLUMN = 20  # so many of the freest rows span what all of them do; fewer can only refuse
+MAX_COLUMNS = 2000  # the factorisation takes seconds
+
+
+def freest(room: Floats, columns: int) -> Ints:
+    """The rows with the most room, as many as `share_of_room` can use; none if it is too wide."""
+    rows = np.flatnonzero(room > 0) if columns <= MAX_COLUMNS else np.empty(0, np.int64)
+    return rows[np.argsort(-room[rows], kind="stable")[: ROWS_A_COLUMN * columns]]
+
+
+def share_of_room(M: Floats, room: Floats, errors: Floats, harmless: Floats) -> float:
+    """At most 1 if any error within ±`errors` is M'δ + e with |δ| ≤ `room` and |e| ≤ `harmless`.
+
+    It bounds the least ‖(δ/room, e/harmless)‖ for each column's error alone, and adds those up.
+    """
+    system = np.vstack([M * room[:, None], np.diag(harmless)])
+    if not (np.isfinite(system).all() and harmless.all()):
+        return np.inf
+    R = np.linalg.qr(system, mode="r")
+    inverse, singular = scipy.linalg.lapack.dtrtri(R)
+    return np.inf if singular else float(errors @ np.linalg.norm(inverse, axis=1))
