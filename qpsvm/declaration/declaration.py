@@ -173,7 +173,7 @@ class Declaration:
             return np.zeros(len(self.names))
         if self.sphere:  # 2ρ = ‖w‖² − R²
             return np.array([self.origin @ (w + self.origin / 2)])
-        return -self.shift * (self.origin @ w)
+        return -np.asarray(self.shift) * (self.origin @ w)
 
     def through(self, kernel: Kernel) -> Self:
         """The same declaration with its values computed by `kernel`, which must equal its own."""

@@ -64,8 +64,8 @@ class Problem:
         growth = drag if drag > DRAGGED else 1.0
         # Powers of four scale, and have square roots that scale, without rounding.
         sizes = (growth * alpha, growth * (target or spread * alpha))
-        units = (4.0 ** round(math.log(size, 4)) for size in sizes)
-        return type(self)(d, *units, centre, horizon if target else math.inf)
+        alpha_unit, output_unit = (4.0 ** round(math.log(size, 4)) for size in sizes)
+        return type(self)(d, alpha_unit, output_unit, centre, horizon if target else math.inf)
 
     def beyond_horizon(self) -> Mask:
         """The rows whose targets the QP draws in to its `horizon`."""
