@@ -15,9 +15,10 @@ from qpsvm.certificate.residuals import EXCUSED, beyond
 from qpsvm.kernels.gram import absolute_product
 from qpsvm.problems import notation
 from qpsvm.qp import yardsticks
-from qpsvm.runtime.validation import EPS, Floats, dense
+from qpsvm.runtime.validation import EPS, Floats, Mask, dense
 
 WORST_ROWS = 5  # how many a report names
+OTHERS = 49  # the rows behind a median of what far rows do to the rest
 FAR = 10  # typical norms; an error in w is not magnified further by a row that lies beyond
 
 
@@ -135,10 +136,27 @@ def _rounding(point: Point, missing: Floats, tol: float) -> Condition:
         if in_sums > tol:
             in_sums = min(in_sums, tol * _taken_up(point, unmet, tol * sizes, tol * T))
     in_outputs = shared(point.output_noise)
+    unresolved = on_margin & (point.output_noise > FAR * tol * T)
+    if in_outputs <= tol and unresolved.any():
+        in_outputs = max(in_outputs, _through_far_rows(point, unresolved, T))
     # At a tiny C the noise may be nothing beside T, and yet be all that there is of w.
     in_w = in_outputs * T / (yardsticks.typical(d.norms[live]) or 1.0)
-    relative = max(_ratio(in_outputs, 1.0), _ratio(in_w**2, W), _ratio(in_sums, 1.0))
+    relative = max(_ratio(in_outputs, 1.0), _ratio(in_w * in_w, W), _ratio(in_sums, 1.0))
     return Condition("rounding floor", float(in_outputs * T), relative)
+
+
+def _through_far_rows(point: Point, unresolved: Mask, T: float) -> float:
+    """The error in a typical output, over T, from residuals that are known only to rounding."""
+    d, rows = point.declaration, np.flatnonzero(unresolved)
+    rows = rows[np.unique(d.gram.twins[d.index[rows]], return_index=True)[1]]  # copies round alike
+    if len(rows) > rounding.MAX_COLUMNS:
+        return np.inf
+    others = d.live[yardsticks.sample(len(d.live), OTHERS)]
+    both = np.concatenate([rows, others])
+    Q = d.gram.block(d.index[rows], d.index[both]) * np.outer(d.sign[rows], d.sign[both])
+    H = Q[:, : len(rows)] + np.diag(d.ridge[rows])
+    moved = rounding.spill(H, Q[:, len(rows) :], point.output_noise[rows])
+    return yardsticks.median(moved / np.maximum(np.abs(point.residual[others]), T))
 
 
 def _taken_up(point: Point, unmet: Floats, in_u: Floats, in_f: float) -> float:

@@ -14,6 +14,7 @@ from qpsvm.runtime.validation import EPS, Floats, Mask
 # How near to a bound, in units of A, α counts as on it while b is chosen. An interior-point
 # answer never reaches a bound; an answer with some α exactly on one is taken at its word.
 NEAR_INTERIOR, NEAR_VERTEX = 1e-6, 1e-12
+QUIET = 1e-8  # in units of T: a bound on the noise below this is not worth another pass to sharpen
 
 
 class Point:
@@ -95,7 +96,12 @@ class Point:
         d = self.declaration
         if self.w is None:
             summing = EPS * np.abs(d.sign * self.outputs[d.index])
-            return d.norms * yardsticks.noise_in_w(d.norms, self.alpha) + summing
+            noise = d.norms * yardsticks.noise_in_w(d.norms, self.alpha)
+            # That takes each Kᵢⱼ at its bound ‖Φ(xᵢ)‖‖Φ(xⱼ)‖. Where it matters, look at them.
+            loud = yardsticks.median(noise[d.live]) > QUIET * self.yardsticks.output
+            if loud and (sizes := d.gram.term_sizes(np.abs(self.coef))) is not None:
+                noise = np.minimum(noise, EPS * np.abs(d.sign) * sizes[d.index])
+            return noise + summing
         doubt = EPS * np.abs(self.w) + (self.w_noise if self.answer.w is None else 0.0)
         noise = absolute_product(d.gram.features, doubt) + d.feature_noise @ np.abs(self.w)
         return np.abs(d.sign) * noise[d.index]

@@ -85,6 +85,10 @@ class Gram:
         out[distinct] = self.dot(distinct, used, merged[used])
         return out[self.twins]
 
+    def term_sizes(self, coef: Array) -> Array | None:
+        """|K||coef|, if each value of K is right to its own last digits, however small it is."""
+        return None
+
     @cached_property
     def factor(self) -> Matrix:
         """L with K = LL' to rounding: the features, or a pivoted Cholesky factor without jitter."""
@@ -175,6 +179,9 @@ class StoredGram(Gram):
         if not self._symmetric or coef.ndim > 1 or len(rows) < len(columns):
             return super().dot(rows, columns, coef)
         return combine(read_only(self.K), columns, coef, rows)  # which reads fewer rows of K
+
+    def term_sizes(self, coef: Array) -> Array:
+        return absolute_product(self.K, coef)
 
     @cached_property
     def diagonal(self) -> Array:

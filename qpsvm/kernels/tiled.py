@@ -112,6 +112,10 @@ class TiledGram(Gram):
     def twins(self) -> Array:
         return first_copies(self._X)
 
+    def term_sizes(self, coef: Array) -> Array | None:
+        # An inner product may cancel, and is then right only beside the two norms.
+        return None if self._form.term == Term.PRODUCT else self.outputs(np.abs(coef))
+
     def _share(self, size: int, other: int) -> int:
         """The points a task: enough to repay a thread and a panel, but soon open to Ctrl-C."""
         nanoseconds = self.cost * max(other, 1)

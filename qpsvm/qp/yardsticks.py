@@ -59,13 +59,14 @@ def target_size(target: Floats, centred: Floats, reach: float) -> float:
     """A typical shortfall: 1 for a margin, the spread of y in regression, 0 without targets.
 
     `centred` are the targets less what the bias can absorb. `reach` is how far multipliers of a
-    typical size could move f. It is the cap where most targets are equal, since the only spread is
-    then the minority's.
+    typical size could move f. Where most targets are equal the only spread is the minority's, so
+    the least of it counts, up to that reach.
     """
     sizes, deviations = np.abs(target), np.abs(centred)
     if sizes.min() == sizes.max():
         return float(sizes[0])
-    return median(deviations) or min(typical(deviations) or typical(sizes), reach)
+    least = quantile(deviations[deviations > 0], 0.0)
+    return median(deviations) or min(least or typical(sizes), reach)
 
 
 def kernel_spread(K: Floats, centred: bool) -> float:
@@ -182,7 +183,5 @@ def resolution(output: float, outputs: Floats, on_margin: Floats) -> float:
     Under a squared loss, one far target drags all of f to its own size. `on_margin` are the outputs
     of the rows that f fits, which keep the yardstick near T wherever T is the margin.
     """
-    centre = median(outputs)
-    most = quantile(np.abs(outputs - centre), 0.9)
     fitted = float(np.ptp(on_margin)) / 2 if len(on_margin) else 0.0
-    return max(output, min(most, fitted))
+    return max(output, min(scatter(outputs), fitted))

@@ -163,3 +163,40 @@ def test_a_high_degree_on_heavy_tails_is_solved():
     X = rng.lognormal(0, 2, (400, 30))
     problem = SoftMargin(X, X[:, 0] > X[:, 1], kernel=Polynomial(8, "scale", 0))
     assert prove(solve(problem, "smo")).relative_width < 1e-6
+
+
+@pytest.mark.parametrize("factor", [1e3, 1e5, 1e6, 1e8])
+@pytest.mark.parametrize("make", [qpsvm.LeastSquares, EpsilonSVR])
+def test_the_rounding_of_many_far_rows_cannot_drop_what_they_ask_of_the_others(make, factor):
+    X, _, target = sample()
+    X[45:] *= factor
+    solution = solve(make(X, target, kernel=Polynomial(2)), strict=False)
+    assert solution.kkt.ok or factor > 1e3
+    assert not solution.kkt.ok or prove(solution).distance < 1e-3
+
+
+def with_isolated_rows(count):
+    """Ordinary points, and then some whose RBF value with every other point is exactly 0."""
+    X, _, target = sample()
+    X[N - count :] = 1000 + 100 * np.arange(count)[:, None]
+    return X, target
+
+
+@pytest.mark.parametrize("fill", [1e12, 1e20])
+def test_many_fitted_fill_values_do_not_excuse_the_rows_that_they_cannot_reach(fill):
+    X, target = with_isolated_rows(20)
+    target[40:] = fill
+    problem = qpsvm.LeastSquares(X, target, C=10, kernel=RBF(1), bias=False)
+    K = rbf_kernel(X[:40], gamma=1)
+    coef = np.linalg.solve(K + np.eye(40) / 10, target[:40])
+    assert solve(problem).model.predict(X[:40]) == pytest.approx(K @ coef, abs=1e-5)
+    assert not certify(problem, coef=np.r_[0 * coef, np.full(20, fill / 1.1)]).ok
+
+
+@pytest.mark.parametrize("C", [1e4, 1e8])
+def test_fill_values_among_zeros_do_not_excuse_the_one_ordinary_target(C):
+    X, _ = with_isolated_rows(12)
+    target = np.r_[np.zeros(47), 3, 999_999_999 * np.resize([1, -1], 12)]
+    problem = EpsilonSVR(X, target, C=C, epsilon=0, kernel=RBF(1))
+    assert solve(problem).model.predict(X[:48]) == pytest.approx(target[:48], abs=1e-4)
+    assert not certify(problem, coef=np.r_[np.zeros(48), C * np.resize([1, -1], 12)], b=0).ok
