@@ -18,8 +18,11 @@ def geometric_means(rows):
     peers = dict.fromkeys(row["contender"] for row in rows if row["contender"] != OURS)
     for peer in peers:
         ratios = [row["÷ qpsvm"] for row in rows if row["contender"] == peer]
-        print(f"{peer} ÷ {OURS}: geometric mean {np.exp(np.log(ratios).mean()):.2f}, "
-              f"from {min(ratios):.2f} to {max(ratios):.2f}", flush=True)  # fmt: skip
+        print(
+            f"{peer} ÷ {OURS}: geometric mean {np.exp(np.log(ratios).mean()):.2f}, "
+            f"from {min(ratios):.2f} to {max(ratios):.2f}",
+            flush=True,
+        )
 
 
 def draw(rows, path):
@@ -30,8 +33,12 @@ def draw(rows, path):
     for k, name in enumerate(dict.fromkeys(row["contender"] for row in rows)):
         for ax, column in zip(axes, ("seconds", "gap"), strict=True):
             own = [row for row in rows if row["contender"] == name and column in row]
-            ax.plot([max(row[column], 1e-16) for row in own], [cases.index(r["case"]) for r in own],
-                    "os^Dv<>Ph*"[k % 10], label=name)  # fmt: skip
+            ax.plot(
+                [max(row[column], 1e-16) for row in own],
+                [cases.index(r["case"]) for r in own],
+                "os^Dv<>Ph*"[k % 10],
+                label=name,
+            )
     for ax, label in zip(axes, ("seconds", "true relative duality gap"), strict=True):
         ax.set(xscale="log", xlabel=label, ylim=(len(cases) - 0.5, -0.5))
         ax.set_yticks(range(len(cases)), cases if ax is axes[0] else [""] * len(cases))

@@ -48,9 +48,12 @@ def panels(rows: int, columns: int) -> tuple[Figure, Any]:
 
 def save(figure: Figure, path: Path) -> None:
     """Save a figure, with one legend under the panels that have none of their own."""
-    entries = {label.split(" (")[0].split(", ε")[0]: handle  # counts and ε differ by panel
-               for ax in figure.axes if ax.get_legend() is None
-               for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}  # fmt: skip
+    entries = {
+        label.split(" (")[0].split(", ε")[0]: handle  # counts and ε differ by panel
+        for ax in figure.axes
+        if ax.get_legend() is None
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
     if entries:
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=7, frameon=False)
     figure.savefig(path, dpi=100)

@@ -25,9 +25,16 @@ for degree in range(1, 4 if args.quick else 8):
     explicit = solve(SoftMargin(phi(X), y), "smo")
     implicit = solve(SoftMargin(X, y, kernel=Polynomial(degree, gamma=0.1)), "smo")
     difference = explicit.model.decision_function(phi(new)) - implicit.model.decision_function(new)
-    rows.append({"degree": degree, "features": len(explicit.w), "objective": implicit.objective,
-                 "largest Δf": np.abs(difference).max(), "explicit s": explicit.seconds,
-                 "kernel s": implicit.seconds})  # fmt: skip
+    rows.append(
+        {
+            "degree": degree,
+            "features": len(explicit.w),
+            "objective": implicit.objective,
+            "largest Δf": np.abs(difference).max(),
+            "explicit s": explicit.seconds,
+            "kernel s": implicit.seconds,
+        }
+    )
 table(f"{len(y)} points in 10 dimensions; Δf is on new points", rows)
 
 if args.figure:

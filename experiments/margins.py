@@ -15,9 +15,14 @@ def describe(formulation, **settings):
     """The solution with the outlier, and a row that compares it with the one without."""
     full, clean = (solve(formulation(X[:n], y[:n], **settings)) for n in (41, 40))
     turn = np.angle(complex(*full.w) / complex(*clean.w), deg=True)
-    return full, {"margin": full.margin, "without outlier": clean.margin, "turned by °": abs(turn),
-                  "support vectors": len(full.support), "outlier's α": full.alpha[-1],
-                  "errors": np.count_nonzero(full.model.predict(X) != y)}  # fmt: skip
+    return full, {
+        "margin": full.margin,
+        "without outlier": clean.margin,
+        "turned by °": abs(turn),
+        "support vectors": len(full.support),
+        "outlier's α": full.alpha[-1],
+        "errors": np.count_nonzero(full.model.predict(X) != y),
+    }
 
 
 fits = {"hard margin": describe(HardMargin)}

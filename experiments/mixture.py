@@ -52,9 +52,13 @@ rules |= {
     "degree-4 SVM, C = 1": svm(Polynomial(4), 1),
     "Gaussian SVM, γ = 1, C = 1": svm(RBF(1), 1),
 }
-table(f"Error rates, trained on {len(y)} points",
-      [{"rule": name} | {part: f"{np.mean(rule(A) != b):.3f}" for part, (A, b) in sets.items()}
-       for name, rule in rules.items()])  # fmt: skip
+table(
+    f"Error rates, trained on {len(y)} points",
+    [
+        {"rule": name} | {part: f"{np.mean(rule(A) != b):.3f}" for part, (A, b) in sets.items()}
+        for name, rule in rules.items()
+    ],
+)
 
 if args.figure:
     figure, axes = panels(2, 4)

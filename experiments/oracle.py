@@ -81,8 +81,13 @@ def optimum(kind, X, y, weight, kernel, settings):
         outputs, gradient = K[:, index] @ z, t - H @ z
         # At the optimum b is the gradient on the free rows; with two groups, the mean of theirs.
         levels = gradient.astype(float)
-        ends = [(levels[rows & can_rise].max(initial=-np.inf),
-                 levels[rows & can_fall].min(initial=np.inf)) for rows in members]  # fmt: skip
+        ends = [
+            (
+                levels[rows & can_rise].max(initial=-np.inf),
+                levels[rows & can_fall].min(initial=np.inf),
+            )
+            for rows in members
+        ]
         objective, squared_norm = float(z @ (t + gradient) / 2), float(z @ outputs[index])
         if kind == "svdd":  # R² − ‖Φ(x) − w‖² is twice the one-class function, less K(x, x)
             objective, outputs, ends = 2 * objective, 2 * outputs - K.diagonal(), 2 * np.array(ends)
@@ -116,8 +121,9 @@ def interior_point(H, t, lower, upper, E, totals):
             length = 1 / max(shrink / 0.99, 1.0)
             reached = ((room + length * d_room) * (prices + length * d_prices)).sum() / (2 * m)
             aim = (reached / mean) ** 3 * mean - d_room * d_prices * length
-        z, levels = (midpoints(v + length * np.array(d))
-                     for v, d in ((z, step[:m]), (levels, step[m:])))  # fmt: skip
+        z, levels = (
+            midpoints(v + length * np.array(d)) for v, d in ((z, step[:m]), (levels, step[m:]))
+        )
         prices = midpoints(prices + length * d_prices)
     else:
         raise ArithmeticError("the oracle did not converge")

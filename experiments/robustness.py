@@ -111,7 +111,7 @@ def offers(problem, seed):
         yield f"b off by {change:.0e}", best.formulation, moved, values + factor * change
         if (step := feasible_step(declared, best.alpha, problem.ordinary, rng)) is None:
             continue
-        coef = declared.coef(size * step)
+        coef = declared.S.adjoint(size * step)
         used = np.flatnonzero(coef)
         effect = referee.kernel_values(problem, everyone, used) @ coef[used]
         change = -np.median(effect[problem.ordinary])  # the bias hides what it can
@@ -128,15 +128,16 @@ def arguments(solution):
 def feasible_step(declared, alpha, ordinary, rng):
     """A move of two ordinary rows that keeps the box and the equalities, so that only the
     complementarity and the gap can tell."""
-    rows = np.flatnonzero(np.isin(declared.index, ordinary) & (declared.lower < declared.upper))
+    rows = np.flatnonzero(np.isin(declared.owner, ordinary) & (declared.lower < declared.upper))
+    E = declared.E.toarray()
     for _ in range(50):
         i, j = rng.choice(rows, 2, replace=False)
         step = np.zeros(len(alpha))
         step[i] = rng.choice([-1, 1])
-        step[j] = -step[i] * declared.E[i, 0] / declared.E[j, 0]
+        step[j] = -step[i] * E[i, 0] / E[j, 0]
         room = np.where(step > 0, declared.upper - alpha, alpha - declared.lower)[[i, j]].min()
         length = min(room, abs(alpha[[i, j]]).max())
-        if length > 0 and not (declared.E.T @ step).any():
+        if length > 0 and not (E.T @ step).any():
             return length * step
     return None
 

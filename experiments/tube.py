@@ -16,8 +16,15 @@ fits, rows = {}, []
 for epsilon in widths:
     fit = fits[epsilon] = solve(EpsilonSVR(X, y, C=3, epsilon=epsilon, kernel=RBF(1)))
     errors = fit.model.predict(new) - np.sinc(new[:, 0])
-    rows.append({"ε": epsilon, "support vectors": len(fit.support), "on the edge": len(fit.free),
-                 "outside": len(fit.bounded), "RMS error": np.mean(errors**2) ** 0.5})  # fmt: skip
+    rows.append(
+        {
+            "ε": epsilon,
+            "support vectors": len(fit.support),
+            "on the edge": len(fit.free),
+            "outside": len(fit.bounded),
+            "RMS error": np.mean(errors**2) ** 0.5,
+        }
+    )
 table("80 points of sinc(x) with noise of deviation 0.1; the error is against sinc(x)", rows)
 
 if args.figure:

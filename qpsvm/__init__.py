@@ -1,11 +1,12 @@
 """Support vector machines as quadratic programs, with every answer proved optimal."""
 
 from qpsvm import backends, errors, kernels, theory
-from qpsvm.certificate import KKTReport, certify
-from qpsvm.checks import CrossCheck, audit, cross_check
-from qpsvm.declaration import Penalty, Rows, Symbol
+from qpsvm.certificate import KKTReport
+from qpsvm.checks import CrossCheck, audit, certify, cross_check
+from qpsvm.declaration import At, Entry, Penalty, Rows, Symbol
 from qpsvm.formulations import (
     SVDD,
+    CrammerSinger,
     EpsilonSVR,
     Formulation,
     HardMargin,
@@ -13,8 +14,11 @@ from qpsvm.formulations import (
     NuSVC,
     NuSVR,
     OneClass,
+    Ordinal,
     Quantile,
+    Ranking,
     SoftMargin,
+    WestonWatkins,
 )
 from qpsvm.model import Model
 from qpsvm.proof import Proof, prove
@@ -23,7 +27,10 @@ from qpsvm.solving import Solution, solve
 
 __all__ = [
     "SVDD",
+    "At",
+    "CrammerSinger",
     "CrossCheck",
+    "Entry",
     "EpsilonSVR",
     "Formulation",
     "HardMargin",
@@ -33,13 +40,16 @@ __all__ = [
     "NuSVC",
     "NuSVR",
     "OneClass",
+    "Ordinal",
     "Penalty",
     "Proof",
     "Quantile",
+    "Ranking",
     "Rows",
     "SoftMargin",
     "Solution",
     "Symbol",
+    "WestonWatkins",
     "audit",
     "backends",
     "certify",

@@ -46,8 +46,16 @@ class Pair:
     @classmethod
     def of(cls, rows: Array, solution: Solution) -> "Pair":
         w = solution.model.w if solution.formulation.keeps_w else None
-        return cls(rows, solution.coef, solution.b, w, solution.variables, solution.objective,
-                   solution.kkt, solution.iterations)  # fmt: skip
+        return cls(
+            rows,
+            solution.coef,
+            solution.b,
+            w,
+            solution.variables,
+            solution.objective,
+            solution.kkt,
+            solution.iterations,
+        )
 
 
 @dataclass(eq=False, repr=False)
@@ -110,8 +118,10 @@ class OneVsOne:
 
     def __repr__(self) -> str:
         certified = sum(solution.kkt.ok for solution in self.solutions)
-        return (f"OneVsOne({len(self.classes)} classes, {certified} of {len(self.solutions)} "
-                f"pairs optimal, {len(self.support)} support vectors)")  # fmt: skip
+        return (
+            f"OneVsOne({len(self.classes)} classes, {certified} of {len(self.solutions)} "
+            f"pairs optimal, {len(self.support)} support vectors)"
+        )
 
 
 def one_vs_one(
@@ -221,7 +231,9 @@ def _weighted_classes(
     kept = factors * totals > 0
     if kept.sum() < 2:
         which = "" if kept.all() else " with any weight"
-        raise InputError(f"y has only one class{which}, or none: {classes[kept].tolist()}; "
-                         "at least two are needed")  # fmt: skip
+        raise InputError(
+            f"y has only one class{which}, or none: {classes[kept].tolist()}; "
+            "at least two are needed"
+        )
     present = kept[codes] if weight is None else kept[codes] & (weight > 0)
     return classes[kept], factors[kept], np.where(present, np.cumsum(kept)[codes] - 1, -1)

@@ -14,6 +14,7 @@ from qpsvm.checks.agreement import Comparison
 from qpsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from qpsvm.kernels import RBF, Linear
 from qpsvm.problems import Dual, Primal
+from qpsvm.qp import RowGram
 
 rng = np.random.default_rng(2)
 Y = np.resize([1.0, -1.0], 24)
@@ -34,12 +35,13 @@ class Tampered:
         return self.after(result) if self.after else result
 
 
-def first_flipped(values):
-    return np.concatenate([-values[:1], values[1:]])
+def first_flipped(qp):
+    signs = np.where(np.arange(len(qp.q)) == 0, -1.0, 1.0)
+    return replace(qp, Q=RowGram(qp.S.scaled(signs), qp.gram))
 
 
 FAULTS = {
-    "flipped sign": Tampered(before=lambda qp: replace(qp, sign=first_flipped(qp.sign))),
+    "flipped sign": Tampered(before=lambda qp: first_flipped(qp)),
     "halved ridge": Tampered(before=lambda qp: replace(qp, ridge=qp.ridge / 2)),
     "shifted b": Tampered(after=lambda result: replace(result, y=result.y + 1e-4)),
     "false success": Tampered(after=lambda result: Result(0 * result.x, status="solved")),
@@ -61,10 +63,10 @@ def test_a_fault_in_a_backend_is_caught(fault):
 
 @pytest.mark.parametrize("side", [Primal, Dual])
 def test_a_fault_in_one_derivation_fails_that_side_alone(side, monkeypatch):
-    def halved(self, rows=side._rows):
-        return rows(self) | {"ridge": rows(self)["ridge"] / 2}
+    def halved(self, program=side._program):
+        return replace(program(self), ridge=program(self).ridge / 2)
 
-    monkeypatch.setattr(side, "_rows", halved, raising=False)
+    monkeypatch.setattr(side, "_program", halved, raising=False)
     rows = cross_check(L2, ["cvxpy", "osqp"]).rows
     assert {row.side for row in rows if not row.certified} == {side.__name__.lower()}
 

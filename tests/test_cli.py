@@ -264,8 +264,10 @@ def test_a_linear_check_spends_nothing_on_unused_features(run, scaling):
     rows = "1 1:1 {}:2\n-1 1:-1 2:1\n1 2:-1 3:1\n-1 3:-2\n"
     Path("wide").write_text(rows.format(2**25))
     Path("narrow").write_text(rows.format(4))
-    wide, narrow = (json.loads(run(f"check {name} --kernel linear --json {scaling}").out)
-                    for name in ("wide", "narrow"))  # fmt: skip
+    wide, narrow = (
+        json.loads(run(f"check {name} --kernel linear --json {scaling}").out)
+        for name in ("wide", "narrow")
+    )
     assert all(row["status"] in ("optimal", "skipped") for row in wide["rows"]) and wide["agree"]
     assert wide["objective"] == pytest.approx(narrow["objective"], rel=1e-6)
     assert "left out 33,554,428 features" in wide["data"]["summary"]

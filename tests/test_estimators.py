@@ -55,9 +55,17 @@ def outcomes(estimator):
 WEIGHT_CHECKS = {f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")}
 
 
-@pytest.mark.parametrize("estimator", [
-    SVC(), SVR(), NuSVR(), OneClassSVM(), SVC(kernel="linear", slack="l2"),
-], ids=repr)  # fmt: skip
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        SVC(),
+        SVR(),
+        NuSVR(),
+        OneClassSVM(),
+        SVC(kernel="linear", slack="l2"),
+    ],
+    ids=repr,
+)
 def test_scikit_learn_checks(estimator):
     passed, failed = outcomes(estimator)
     assert failed == {} and passed >= WEIGHT_CHECKS
@@ -78,9 +86,16 @@ def test_parameters_and_defaults_are_scikit_learns(name):
     assert not hasattr(getattr(estimators, name)(**theirs).fit(X, target(name)), "predict_proba")
 
 
-@pytest.mark.parametrize("parameters", [
-    {}, {"gamma": "auto"}, {"kernel": "linear"}, {"kernel": "poly", "degree": 2, "coef0": 1.0},
-], ids=str)  # fmt: skip
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"gamma": "auto"},
+        {"kernel": "linear"},
+        {"kernel": "poly", "degree": 2, "coef0": 1.0},
+    ],
+    ids=str,
+)
 @pytest.mark.parametrize(
     ("name", "classes"), [(name, 4) for name in NAMES] + [("SVC", 2), ("NuSVC", 2)]
 )
@@ -105,11 +120,20 @@ def test_fitted_attributes_and_decisions_are_scikit_learns(name, classes, parame
     assert_allclose(ours.predict(NEW + 2), theirs.predict(NEW + 2), atol=5 * LIBSVM_ERROR)
 
 
-@pytest.mark.parametrize("parameters", [
-    {"decision_function_shape": "ovo"}, {"break_ties": True}, {"class_weight": "balanced"},
-    {"class_weight": {1: 5.0}}, {"kernel": rbf_kernel}, {"C": np.inf, "gamma": 2.0},
-    {"kernel": "linear", "gamma": 3.0, "degree": 9}, {"shrinking": False, "cache_size": 0.01},
-], ids=lambda parameters: "-".join(parameters))  # fmt: skip
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"decision_function_shape": "ovo"},
+        {"break_ties": True},
+        {"class_weight": "balanced"},
+        {"class_weight": {1: 5.0}},
+        {"kernel": rbf_kernel},
+        {"C": np.inf, "gamma": 2.0},
+        {"kernel": "linear", "gamma": 3.0, "degree": 9},
+        {"shrinking": False, "cache_size": 0.01},
+    ],
+    ids=lambda parameters: "-".join(parameters),
+)
 @pytest.mark.filterwarnings("error")
 def test_classifier_options_are_scikit_learns(parameters):
     ours, theirs = (estimator.fit(X, Y) for estimator in both("SVC", **parameters))
@@ -135,10 +159,19 @@ def test_cross_validation_cuts_a_precomputed_kernel_both_ways():
     assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("estimator", [
-    SVC(), SVC(class_weight="balanced", slack="huber"), NuSVC(class_weight={0: 3}), NuSVC(),
-    SVR(slack="l2"), NuSVR(), OneClassSVM(),
-], ids=repr)  # fmt: skip
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        SVC(),
+        SVC(class_weight="balanced", slack="huber"),
+        NuSVC(class_weight={0: 3}),
+        NuSVC(),
+        SVR(slack="l2"),
+        NuSVR(),
+        OneClassSVM(),
+    ],
+    ids=repr,
+)
 def test_a_weight_is_a_repeat(estimator):
     y = target(type(estimator).__name__)
     weighted = clone(estimator).fit(X, y, sample_weight=WEIGHT)
@@ -178,8 +211,10 @@ def test_the_backend_is_used_and_does_not_change_the_answer(backend, capsys):
 
 def test_a_pipeline_in_a_grid_search():
     grid = {"svc__C": [0.1, 10], "svc__kernel": ["rbf", "linear"]}
-    ours, theirs = (GridSearchCV(make_pipeline(StandardScaler(), estimator), grid, cv=3).fit(X, Y)
-                    for estimator in both("SVC"))  # fmt: skip
+    ours, theirs = (
+        GridSearchCV(make_pipeline(StandardScaler(), estimator), grid, cv=3).fit(X, Y)
+        for estimator in both("SVC")
+    )
     assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
     assert_array_equal(ours.predict(NEW), theirs.predict(NEW))
 
@@ -251,18 +286,28 @@ def test_an_indefinite_kernel_is_refused_unless_it_is_clipped():
     assert SVC(kernel=Clipped(Sigmoid("scale"))).fit(X, Y).kkt_.ok
 
 
-@pytest.mark.parametrize(("estimator", "error", "message"), [
-    (SVC(C=0), InputError, "C must"), (NuSVR(C="1"), InputError, "C must"),
-    (SVC(kernel="gauss"), InputError, "kernel must"), (SVR(gamma=-1), InputError, "gamma must"),
-    (SVC(slack="l3"), InputError, "slack must"), (SVR(backend="qp"), InputError, "backend"),
-    (SVC(probability="yes"), InputError, "probability must"), (SVR(tol=0), InputError, "tol must"),
-    (SVC(cache_size=-1), InputError, "cache_size must"), (SVC(max_iter=0), InputError, "max_iter"),
-    (SVC(break_ties=True, decision_function_shape="ovo"), InputError, "break_ties"),
-    (SVC(class_weight={7: 1}), InputError, "class_weight names 7"),
-    (SVC(kernel=2 * Precomputed()), InputError, "square"),
-    (SVC(kernel="precomputed"), InputError, "square"), (NuSVC(nu=1), InputError, "infeasible"),
-    (SVC(kernel="linear", C=np.inf), NotSeparableError, "classes 0 and"),
-], ids=lambda value: value if isinstance(value, str) else "")  # fmt: skip
+@pytest.mark.parametrize(
+    ("estimator", "error", "message"),
+    [
+        (SVC(C=0), InputError, "C must"),
+        (NuSVR(C="1"), InputError, "C must"),
+        (SVC(kernel="gauss"), InputError, "kernel must"),
+        (SVR(gamma=-1), InputError, "gamma must"),
+        (SVC(slack="l3"), InputError, "slack must"),
+        (SVR(backend="qp"), InputError, "backend"),
+        (SVC(probability="yes"), InputError, "probability must"),
+        (SVR(tol=0), InputError, "tol must"),
+        (SVC(cache_size=-1), InputError, "cache_size must"),
+        (SVC(max_iter=0), InputError, "max_iter"),
+        (SVC(break_ties=True, decision_function_shape="ovo"), InputError, "break_ties"),
+        (SVC(class_weight={7: 1}), InputError, "class_weight names 7"),
+        (SVC(kernel=2 * Precomputed()), InputError, "square"),
+        (SVC(kernel="precomputed"), InputError, "square"),
+        (NuSVC(nu=1), InputError, "infeasible"),
+        (SVC(kernel="linear", C=np.inf), NotSeparableError, "classes 0 and"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_bad_parameters_are_named(estimator, error, message):
     with pytest.raises(error, match=message):
         estimator.fit(X, Y)

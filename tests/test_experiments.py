@@ -31,8 +31,11 @@ def test_no_classifier_beats_the_bayes_rule(run):
 def test_the_training_errors_on_the_published_mixture_are_libsvms(run, data):
     [rows] = run("mixture", "--data", str(data / "esl_mixture.csv"))
     errors = {row["rule"]: row["training"] for row in rows}
-    published = {"linear SVM, C = 10000": 0.27, "linear SVM, C = 0.01": 0.26,
-                 "Gaussian SVM, γ = 1, C = 1": 0.16}  # fmt: skip
+    published = {
+        "linear SVM, C = 10000": 0.27,
+        "linear SVM, C = 0.01": 0.26,
+        "Gaussian SVM, γ = 1, C = 1": 0.16,
+    }
     assert published.items() <= errors.items()
 
 

@@ -53,8 +53,11 @@ CASES = {  # the kernel, its input, and its matrix on all the points, written wi
     "product": (Cauchy(2) * Polynomial(2), POINTS, (DOT + 1) ** 2 / (1 + SQUARED / 4)),
     "power": (Linear() ** 3, POINTS, DOT**3),
     "scaled features": (2 * Linear().on([0, 1]) + 2 * Linear().on(2), POINTS, 2 * DOT),
-    "tensor": (Linear().on(0) * Histogram().on([1, 2]), POINTS,
-               POINTS[:, :1] * POINTS[:, 0] * MINIMA),
+    "tensor": (
+        Linear().on(0) * Histogram().on([1, 2]),
+        POINTS,
+        POINTS[:, :1] * POINTS[:, 0] * MINIMA,
+    ),
     "feature map": (FeatureMap(lambda X: np.c_[X, X**2]), POINTS, DOT + POINTS**2 @ POINTS.T**2),
     "polynomial map": (PolynomialMap(2, 0.5, 2), POINTS, (DOT / 2 + 2) ** 2),
     "spectrum": (Spectrum(3), WORDS, spectrum(3)),
@@ -63,10 +66,16 @@ CASES = {  # the kernel, its input, and its matrix on all the points, written wi
     "clipped": (Clipped(Sigmoid(0.5, -1)), POINTS, clipped(TANH)),
     "clipped sum": (Clipped(Sigmoid(0.5, -1)) + Linear(), POINTS, clipped(TANH) + DOT),
     "clipped precomputed": (Clipped(Precomputed()), TANH[:, :N], clipped(TANH)),
-}  # fmt: skip
+}
 IRRATIONAL = ["sum", "clipped", "clipped sum", "clipped precomputed"]
-ROUTES = [("dual", "smo"), ("dual", "ipm"), ("dual", "cvxpy"), ("dual", "osqp"),
-          ("primal", "cvxpy"), ("primal", "osqp")]  # fmt: skip
+ROUTES = [
+    ("dual", "smo"),
+    ("dual", "ipm"),
+    ("dual", "cvxpy"),
+    ("dual", "osqp"),
+    ("primal", "cvxpy"),
+    ("primal", "osqp"),
+]
 FORMULATIONS = [
     lambda X, **k: qpsvm.SoftMargin(X, Y, slack="l2", **k),
     lambda X, **k: qpsvm.NuSVC(X, Y, nu=0.8, bias=False, **k),

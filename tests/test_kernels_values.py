@@ -54,11 +54,15 @@ OTHERS = [
     (Polynomial(5, 0.5, -1), lambda X, Z: pairwise.polynomial_kernel(X, Z, 5, 0.5, -1)),
     (Sigmoid(0.4, -0.3), lambda X, Z: pairwise.sigmoid_kernel(X, Z, 0.4, -0.3)),
     (Histogram(), lambda X, Z: np.minimum(X[:, None], Z).sum(axis=2)),
-    (2 * RBF(1) * Linear() + Linear() ** 3,
-     lambda X, Z: 2 * np.exp(-squared(X, Z)) * (X @ Z.T) + (X @ Z.T) ** 3),
-    (RBF(1).on(0) * Linear().on([0]),
-     lambda X, Z: np.exp(-squared(X[:, :1], Z[:, :1])) * X[:, :1] * Z[:, 0]),
-]  # fmt: skip
+    (
+        2 * RBF(1) * Linear() + Linear() ** 3,
+        lambda X, Z: 2 * np.exp(-squared(X, Z)) * (X @ Z.T) + (X @ Z.T) ** 3,
+    ),
+    (
+        RBF(1).on(0) * Linear().on([0]),
+        lambda X, Z: np.exp(-squared(X[:, :1], Z[:, :1])) * X[:, :1] * Z[:, 0],
+    ),
+]
 
 
 def each(cases):
@@ -215,9 +219,13 @@ def test_bad_input_is_named(call, message):
 
 @pytest.mark.parametrize(
     "kernel, shape",
-    [(PolynomialMap(9), (2, 100)), (PolynomialMap(3), (5000, 100)),
-     (Clipped(Sigmoid()), (10_001, 1)), (RBF(1), (1_000_000, 1))],
-)  # fmt: skip
+    [
+        (PolynomialMap(9), (2, 100)),
+        (PolynomialMap(3), (5000, 100)),
+        (Clipped(Sigmoid()), (10_001, 1)),
+        (RBF(1), (1_000_000, 1)),
+    ],
+)
 def test_what_would_not_fit_in_memory_is_refused(kernel, shape):
     with pytest.raises(TooLargeError):
         kernel(np.ones(shape))

@@ -42,10 +42,10 @@ def assert_optimal(solution, outputs):
     f, alpha = solution.formulation, solution.alpha
     u = np.array(list(solution.variables.values()))
     target = (f.X**2).sum(axis=1) / 2 if f.sphere and solution.w is not None else f.target
-    gradient = target - f.sign * outputs[f.index] - f.E @ u - f.ridge * alpha
+    gradient = target - f.signs * outputs[f.owner] - f.E @ u - f.ridge * alpha
     tol = 1e-6 * min(np.abs(outputs).max(), 1.5)
     assert (f.lower <= alpha).all() and (alpha <= f.upper).all()
-    assert f.E.T @ alpha == pytest.approx(f.cost, abs=1e-12 * np.abs(alpha).sum())
+    assert f.E.toarray().T @ alpha == pytest.approx(f.cost, abs=1e-12 * np.abs(alpha).sum())
     assert gradient[alpha < f.upper].max() < tol and gradient[alpha > f.lower].min() > -tol
 
 
@@ -117,7 +117,7 @@ def test_sleeping_rows_catch_up_whenever_they_wake():
         live.move(chosen, new)
         f = K @ (alpha[: len(X)] - alpha[len(X) :])
         gradient = np.concatenate([Z - f, f - Z]) - 0.1 - alpha / 2
-        assert live.residual == pytest.approx(gradient[live.rows], abs=1e-10)
+        assert live.gradient == pytest.approx(gradient[live.rows], abs=1e-10)
 
 
 @pytest.mark.parametrize("slots", [0, 3, 50])
@@ -140,7 +140,7 @@ def test_a_full_cache_stays_right_and_turns_to_the_columns_in_use(slots):
             product = cache.dot(columns, coef)[0]
             assert product == pytest.approx(K[np.ix_(samples, columns)] @ coef, abs=1e-12)
         assert bool(computed) == (slots < 10)
-        assert cache.block(positions) == pytest.approx(K[np.ix_(columns, columns)], abs=1e-12)
+        assert cache.block(columns) == pytest.approx(K[np.ix_(columns, columns)], abs=1e-12)
 
 
 @pytest.mark.parametrize("cache_mb", [0, 0.05, 4])
@@ -155,7 +155,7 @@ def test_screening_finds_the_optimum_from_few_rows_and_corrects_its_first_guess(
     (X, y, _), sizes, follow = TALL, [], screening.follow
 
     def watched(qp, *args, **settings):
-        sizes.append(len(qp.index))
+        sizes.append(len(qp.target))
         return follow(qp, *args, **settings)
 
     monkeypatch.setattr(screening, "follow", watched)

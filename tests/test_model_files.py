@@ -28,11 +28,18 @@ X, NEW = rng.random((24, 3)), rng.random((9, 3))
 Y = np.arange(24) % 3
 WORDS = ["".join(rng.choice(list("abé\0"), 12)) for _ in range(33)]
 VECTOR_KERNELS = [
-    Linear(), RBF(), Polynomial(2), kernels.PolynomialMap(2), kernels.Laplacian(),
-    kernels.Cauchy(0.7), kernels.Histogram(), Clipped(Sigmoid(2.0, -1.0)),
-    Clipped(kernels.Uniform(0.6)), Clipped(kernels.Epanechnikov(0.6)),
+    Linear(),
+    RBF(),
+    Polynomial(2),
+    kernels.PolynomialMap(2),
+    kernels.Laplacian(),
+    kernels.Cauchy(0.7),
+    kernels.Histogram(),
+    Clipped(Sigmoid(2.0, -1.0)),
+    Clipped(kernels.Uniform(0.6)),
+    Clipped(kernels.Epanechnikov(0.6)),
     0.3 * RBF().on([0, 2]) + Linear() ** 2 * Polynomial(1).on(1),
-]  # fmt: skip
+]
 
 
 def fitted(kernel=None, points=X, y=Y):
@@ -88,8 +95,11 @@ def test_kernels_without_vectors(classes, path):
 @pytest.mark.parametrize("layout", [np.asarray, sp.csr_array])
 def test_regression_spheres_and_models_without_support_vectors(kernel, layout, path):
     points = layout(X)
-    for problem in (SVDD(points, C=0.2, kernel=kernel), EpsilonSVR(points, Y, kernel=kernel),
-                    EpsilonSVR(points, Y, epsilon=9, kernel=kernel)):  # fmt: skip
+    for problem in (
+        SVDD(points, C=0.2, kernel=kernel),
+        EpsilonSVR(points, Y, kernel=kernel),
+        EpsilonSVR(points, Y, epsilon=9, kernel=kernel),
+    ):
         reloaded(solve(problem).model, path, NEW)
 
 
@@ -98,12 +108,21 @@ def test_every_kernel_is_storable_unless_it_is_code():
     assert classes - set(KERNELS) == {"Kernel", "Function", "FeatureMap"}
 
 
-@pytest.mark.parametrize("labels", [
-    np.array([False, True]), np.array([-1, 7], np.int8), np.array([1, 2**64 - 1], np.uint64),
-    np.array([0.1, 2], np.float32), np.array(["", "naïve"]), np.array([b"a", b"\xff"]),
-    np.array(["2020-01", "2021-02"], "datetime64[M]"), np.array(["a", "b"], object),
-    np.array([1, 10**30], object),
-], ids=lambda labels: str(labels.dtype))  # fmt: skip
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([False, True]),
+        np.array([-1, 7], np.int8),
+        np.array([1, 2**64 - 1], np.uint64),
+        np.array([0.1, 2], np.float32),
+        np.array(["", "naïve"]),
+        np.array([b"a", b"\xff"]),
+        np.array(["2020-01", "2021-02"], "datetime64[M]"),
+        np.array(["a", "b"], object),
+        np.array([1, 10**30], object),
+    ],
+    ids=lambda labels: str(labels.dtype),
+)
 def test_labels_keep_their_type(labels, path):
     loaded = reloaded(dataclasses.replace(fitted(y=Y % 2), classes=labels), path, NEW)
     assert_array_equal(loaded.classes, labels, strict=True)
@@ -173,22 +192,27 @@ def test_a_failed_save_leaves_the_old_file(failure, path, monkeypatch):
 
 
 def test_unusable_paths(path):
-    for action, message in [(partial(fitted().save, path / "x"), "cannot write .*No such file"),
-                            (partial(fitted().save, path.parent), "not a regular file"),
-                            (partial(Model.load, path), "cannot read .*No such file")]:  # fmt: skip
+    for action, message in [
+        (partial(fitted().save, path / "x"), "cannot write .*No such file"),
+        (partial(fitted().save, path.parent), "not a regular file"),
+        (partial(Model.load, path), "cannot read .*No such file"),
+    ]:
         with pytest.raises(InputError, match=message):
             action()
 
 
-@pytest.mark.parametrize(("change", "message"), [
-    ({"kernel": kernels.Function(np.inner)}, "Function kernel cannot be saved"),
-    ({"kernel": RBF(1) + 2 * kernels.FeatureMap(np.sin)}, "FeatureMap kernel cannot be saved"),
-    ({"kernel": type("RBF", (RBF,), {})(1)}, "RBF kernel cannot be saved"),
-    ({"classes": np.array([datetime.date.min] * 3)}, "classes.0 is a date"),
-    ({"metadata": {"when": datetime.date.min}}, "metadata must be JSON"),
-    ({"metadata": {"score": np.nan}}, "metadata must be JSON"),
-    ({"scale": np.ones(2)}, "scale has shape"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"kernel": kernels.Function(np.inner)}, "Function kernel cannot be saved"),
+        ({"kernel": RBF(1) + 2 * kernels.FeatureMap(np.sin)}, "FeatureMap kernel cannot be saved"),
+        ({"kernel": type("RBF", (RBF,), {})(1)}, "RBF kernel cannot be saved"),
+        ({"classes": np.array([datetime.date.min] * 3)}, "classes.0 is a date"),
+        ({"metadata": {"when": datetime.date.min}}, "metadata must be JSON"),
+        ({"metadata": {"score": np.nan}}, "metadata must be JSON"),
+        ({"scale": np.ones(2)}, "scale has shape"),
+    ],
+)
 def test_what_cannot_be_stored_is_refused_before_writing(change, message, path):
     with pytest.raises(InputError, match=message):
         dataclasses.replace(fitted(), **change).save(path)
@@ -230,23 +254,33 @@ def test_a_damaged_byte_is_an_error_or_harmless(path):
 HUGE = npy(np.ones(1)).replace(b"(1,), }" + b" " * 12, b"(1000000000000,), }")
 
 
-@pytest.mark.parametrize(("change", "message"), [
-    (lambda h, m: h.update(version=3), "version 3.*newer qpsvm"),
-    (lambda h, m: h["model"].update(later={"new": 1}), "field 'later' of Model.*newer qpsvm"),
-    (lambda h, m: h["model"]["kernel"]["fields"].update(later=1), "'later' of RBF.*newer qpsvm"),
-    (lambda h, m: h["model"].update(b={"later": 1}), "'later'.*newer qpsvm"),
-    (lambda h, m: h.update(format="other"), "not a qpsvm model"),
-    (lambda h, m: h["model"]["kernel"].update(kernel="Function"), "does not know 'Function'"),
-    (lambda h, m: h["model"]["kernel"]["fields"].update(gamma=-1), "corrupt: gamma must"),
-    (lambda h, m: h["model"].update(n_features=9), "vectors has shape"),
-    (lambda h, m: h["model"].pop("coef"), "corrupt.*coef"),
-    (lambda h, m: m.pop("b.npy"), "'b.npy' is missing"),
-    (lambda h, m: m.update({"coef.npy": HUGE}), "declares 8,000,000,000,000 bytes but holds 8"),
-    (lambda h, m: m.update({"b.npy": npy(np.array([{}]))}), "corrupt: Object arrays"),
-    (lambda h, m: m.update({"counts.npy": npy([1, 1, 99])}), "counts do not add up"),
-    (lambda h, m: m.update({"vectors.indices.npy":
-                            npy(np.load(io.BytesIO(m["vectors.indices.npy"])) + 9)}), "corrupt"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda h, m: h.update(version=3), "version 3.*newer qpsvm"),
+        (lambda h, m: h["model"].update(later={"new": 1}), "field 'later' of Model.*newer qpsvm"),
+        (
+            lambda h, m: h["model"]["kernel"]["fields"].update(later=1),
+            "'later' of RBF.*newer qpsvm",
+        ),
+        (lambda h, m: h["model"].update(b={"later": 1}), "'later'.*newer qpsvm"),
+        (lambda h, m: h.update(format="other"), "not a qpsvm model"),
+        (lambda h, m: h["model"]["kernel"].update(kernel="Function"), "does not know 'Function'"),
+        (lambda h, m: h["model"]["kernel"]["fields"].update(gamma=-1), "corrupt: gamma must"),
+        (lambda h, m: h["model"].update(n_features=9), "vectors has shape"),
+        (lambda h, m: h["model"].pop("coef"), "corrupt.*coef"),
+        (lambda h, m: m.pop("b.npy"), "'b.npy' is missing"),
+        (lambda h, m: m.update({"coef.npy": HUGE}), "declares 8,000,000,000,000 bytes but holds 8"),
+        (lambda h, m: m.update({"b.npy": npy(np.array([{}]))}), "corrupt: Object arrays"),
+        (lambda h, m: m.update({"counts.npy": npy([1, 1, 99])}), "counts do not add up"),
+        (
+            lambda h, m: m.update(
+                {"vectors.indices.npy": npy(np.load(io.BytesIO(m["vectors.indices.npy"])) + 9)}
+            ),
+            "corrupt",
+        ),
+    ],
+)
 def test_newer_and_inconsistent_files(change, message, path):
     fitted(points=sp.csr_array(X)).save(path)
     rewrite(path, change)

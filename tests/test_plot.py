@@ -233,13 +233,18 @@ def test_the_wrong_picture_is_named(ax, call, message):
         call(ax)
 
 
-@pytest.mark.parametrize(("svm", "title"), [
-    (SoftMargin(X, Y, C=3), "SoftMargin, L1 slack, C = 3, Linear()"),
-    (SoftMargin(X, Y, C=0.5, slack="l2"), "SoftMargin, L2 slack, C = 0.5, Linear()"),
-    (SoftMargin(X, Y, slack="huber"), "SoftMargin, Huber slack, C = 1, δ = 1, Linear()"),
-    (qpsvm.HardMargin([[0], [1]], [0, 1]), "HardMargin, Linear()"),
-    (EpsilonSVR(LINE, TARGET, kernel=RBF(0.25)),
-     "EpsilonSVR, L1 slack, C = 1, ε = 0.1\nRBF(gamma=0.25)"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("svm", "title"),
+    [
+        (SoftMargin(X, Y, C=3), "SoftMargin, L1 slack, C = 3, Linear()"),
+        (SoftMargin(X, Y, C=0.5, slack="l2"), "SoftMargin, L2 slack, C = 0.5, Linear()"),
+        (SoftMargin(X, Y, slack="huber"), "SoftMargin, Huber slack, C = 1, δ = 1, Linear()"),
+        (qpsvm.HardMargin([[0], [1]], [0, 1]), "HardMargin, Linear()"),
+        (
+            EpsilonSVR(LINE, TARGET, kernel=RBF(0.25)),
+            "EpsilonSVR, L1 slack, C = 1, ε = 0.1\nRBF(gamma=0.25)",
+        ),
+    ],
+)
 def test_the_title_tells_losses_and_parameters_apart(svm, title, ax):
     assert plot.solution(solve(svm), ax).get_title() == title

@@ -98,9 +98,11 @@ def test_search_is_grid_search_cv(y, cache_mb):
     assert_array_equal(found.model.predict(NEW), expected.predict(NEW))
 
 
-@pytest.mark.parametrize(("y", "scoring"), [(TWO, "roc_auc"), (Y, "f1_macro"), (TARGET, None),
-                                            (TARGET, "neg_mean_absolute_error")],
-                         ids=["auc", "f1", "r2", "mae"])  # fmt: skip
+@pytest.mark.parametrize(
+    ("y", "scoring"),
+    [(TWO, "roc_auc"), (Y, "f1_macro"), (TARGET, None), (TARGET, "neg_mean_absolute_error")],
+    ids=["auc", "f1", "r2", "mae"],
+)
 def test_scorers(y, scoring):
     ours, theirs = (EpsilonSVR, svm.SVR()) if y is TARGET else (SoftMargin, svm.SVC())
     found = search(ours, X, y, SMALL, kernel=RBF(), scoring=scoring, cv=3)
@@ -109,10 +111,25 @@ def test_scorers(y, scoring):
 
 def test_a_metric_groups_and_sparse_points():
     groups, points = np.arange(60) % 7, sp.csr_matrix(X)
-    found = search(SoftMargin, points, Y % 2, {"C": [0.1, 1]}, cv=GroupKFold(3), groups=groups,
-                   scoring=f1_score)  # fmt: skip
-    assert_same_search(found, svm.SVC(kernel="linear"), points, Y % 2, {"C": [0.1, 1]},
-                       {"groups": groups}, cv=GroupKFold(3), scoring="f1")  # fmt: skip
+    found = search(
+        SoftMargin,
+        points,
+        Y % 2,
+        {"C": [0.1, 1]},
+        cv=GroupKFold(3),
+        groups=groups,
+        scoring=f1_score,
+    )
+    assert_same_search(
+        found,
+        svm.SVC(kernel="linear"),
+        points,
+        Y % 2,
+        {"C": [0.1, 1]},
+        {"groups": groups},
+        cv=GroupKFold(3),
+        scoring="f1",
+    )
 
 
 def test_weights_count_in_fits_and_scores():
@@ -130,14 +147,26 @@ def test_nu_and_precomputed_kernels():
     assert_array_equal(found.model.predict(new), expected.predict(new))
 
 
-@pytest.mark.parametrize(("kernel", "points"), [
-    (Clipped(Sigmoid(0.5)), X), (RBF() + Linear(), X), (Function(rbf_kernel), X),
-    (Spectrum(2), np.array(["".join("abcd"[int(v) % 4] for v in 3 * x) * 2 for x in X])),
-], ids=["clipped", "sum", "function", "strings"])  # fmt: skip
+@pytest.mark.parametrize(
+    ("kernel", "points"),
+    [
+        (Clipped(Sigmoid(0.5)), X),
+        (RBF() + Linear(), X),
+        (Function(rbf_kernel), X),
+        (Spectrum(2), np.array(["".join("abcd"[int(v) % 4] for v in 3 * x) * 2 for x in X])),
+    ],
+    ids=["clipped", "sum", "function", "strings"],
+)
 def test_other_kernels_score_as_separate_fits(kernel, points):
     train, test = np.arange(40), np.arange(40, 60)
-    found = search(EpsilonSVR, points, TARGET, {"kernel": [kernel], "C": [1, 3]},
-                   cv=[(train, test)], scoring="neg_mean_squared_error")  # fmt: skip
+    found = search(
+        EpsilonSVR,
+        points,
+        TARGET,
+        {"kernel": [kernel], "C": [1, 3]},
+        cv=[(train, test)],
+        scoring="neg_mean_squared_error",
+    )
     model = solve(EpsilonSVR(points[train], TARGET[train], C=3, kernel=kernel)).model
     error = np.mean((model.predict(points[test]) - TARGET[test]) ** 2)
     assert found.mean[1, 0] == pytest.approx(-error, rel=1e-5)
@@ -160,11 +189,16 @@ def test_the_refit_keeps_column_names():
     assert pickle.loads(pickle.dumps(found)).model.feature_names == ("a", "b", "c")
 
 
-@pytest.mark.parametrize(("grid", "error"), [
-    ({"C": [-1, 1.0]}, InputError), ({"gamma": [-1, 0.5]}, InputError),
-    ({"kernel": [Sigmoid(), RBF(0.5)]}, KernelNotPSDError),
-    ({"kernel": [lambda A, B: 1 / 0, RBF(0.5)]}, ZeroDivisionError),
-], ids=["C", "gamma", "indefinite", "raising"])  # fmt: skip
+@pytest.mark.parametrize(
+    ("grid", "error"),
+    [
+        ({"C": [-1, 1.0]}, InputError),
+        ({"gamma": [-1, 0.5]}, InputError),
+        ({"kernel": [Sigmoid(), RBF(0.5)]}, KernelNotPSDError),
+        ({"kernel": [lambda A, B: 1 / 0, RBF(0.5)]}, ZeroDivisionError),
+    ],
+    ids=["C", "gamma", "indefinite", "raising"],
+)
 def test_a_failed_cell_is_reported_and_the_rest_are_kept(grid, error):
     fixed = {} if "kernel" in grid else {"kernel": RBF(0.5)}
     with pytest.warns(UserWarning, match="3 of 6 fits failed"):
@@ -198,15 +232,26 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
 
 
 @pytest.mark.parametrize("y", [TWO, Y], ids=["two", "three"])
-@pytest.mark.parametrize("settings", [
-    {"gamma": 0.3}, {"gamma": "scale"}, {"gamma": 0.3, "class_weight": "balanced"},
-], ids=str)  # fmt: skip
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"gamma": 0.3},
+        {"gamma": "scale"},
+        {"gamma": 0.3, "class_weight": "balanced"},
+    ],
+    ids=str,
+)
 def test_leave_one_out_is_brute_force(settings, y):
     points, y = X[:40], y[:40]
     found = leave_one_out(SoftMargin, points, y, C=3, kernel=RBF(), **settings)
     estimator = svm.SVC(C=3, tol=1e-9, decision_function_shape="ovo", **settings)
-    fits = [(estimator.fit(points[rest], y[rest]).decision_function(points[one])[0],
-             estimator.predict(points[one])[0]) for rest, one in EachSample().split(y)]  # fmt: skip
+    fits = [
+        (
+            estimator.fit(points[rest], y[rest]).decision_function(points[one])[0],
+            estimator.predict(points[one])[0],
+        )
+        for rest, one in EachSample().split(y)
+    ]
     values, labels = map(np.array, zip(*fits, strict=True))
     assert_allclose(
         found.decision_values, -values if values.ndim > 1 else values, atol=LIBSVM_ERROR
@@ -244,26 +289,30 @@ def test_the_only_member_of_a_class_is_wrong(y):
     assert leave_one_out(SoftMargin, [[0], [1], [5], [9]], y, C=9).predictions[-1] == y[-2]
 
 
-@pytest.mark.parametrize(("call", "message"), [
-    (lambda: search(SoftMargin(X, TWO), X, TWO, SMALL), "formulation must be a class"),
-    (lambda: search(OneClass, X, None, {"nu": [0.5]}), "takes no y"),
-    (lambda: search(SoftMargin, X, TWO, SMALL), "do not suit.*gamma"),
-    (lambda: search(SoftMargin, X, TWO, [SMALL]), "grid must be a mapping"),
-    (lambda: search(SoftMargin, X, TWO, {"C": 1}), "must be a list"),
-    (lambda: search(SoftMargin, X, TWO, {"C": [1]}, C=2), "both in the grid"),
-    (lambda: search(SoftMargin, X, TWO, {"C": [1]}, cv=99), "cv cannot split"),
-    (lambda: search(SoftMargin, X, TWO, {"C": [1]}, cv=[([0, 99], [1])]), "from 0 to 59"),
-    (lambda: search(SoftMargin, X, TWO, {"C": [1]}, scoring="best"), "scoring must"),
-    (lambda: search(SoftMargin, X, TWO, {"C": [1]}, n_jobs=0), "n_jobs must"),
-    (lambda: search(SoftMargin, X, TWO, {"C": [1]}, backend="qp"), "backend"),
-    (lambda: search(SoftMargin, X, TWO[1:], {"C": [1]}), "y must have 60"),
-    (lambda: search(SoftMargin, X, TWO, {"C": [1]}, kernel=2 * Precomputed()), "square"),
-    (lambda: search(SoftMargin, X, TWO, {"kernel": [RBF(), Precomputed()]}), "one kind of X"),
-    (lambda: path(SoftMargin, X, Y, [1]), "3 classes"),
-    (lambda: path(SoftMargin, X, TWO, [0, 1]), "C must"),
-    (lambda: path(SoftMargin, X, TWO, [1], validation=(X, Y)), "validation has the label"),
-    (lambda: leave_one_out(EpsilonSVR, X[:1], [1]), "at least two"),
-], ids=lambda value: value if isinstance(value, str) else "")  # fmt: skip
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: search(SoftMargin(X, TWO), X, TWO, SMALL), "formulation must be a class"),
+        (lambda: search(OneClass, X, None, {"nu": [0.5]}), "takes no y"),
+        (lambda: search(SoftMargin, X, TWO, SMALL), "do not suit.*gamma"),
+        (lambda: search(SoftMargin, X, TWO, [SMALL]), "grid must be a mapping"),
+        (lambda: search(SoftMargin, X, TWO, {"C": 1}), "must be a list"),
+        (lambda: search(SoftMargin, X, TWO, {"C": [1]}, C=2), "both in the grid"),
+        (lambda: search(SoftMargin, X, TWO, {"C": [1]}, cv=99), "cv cannot split"),
+        (lambda: search(SoftMargin, X, TWO, {"C": [1]}, cv=[([0, 99], [1])]), "from 0 to 59"),
+        (lambda: search(SoftMargin, X, TWO, {"C": [1]}, scoring="best"), "scoring must"),
+        (lambda: search(SoftMargin, X, TWO, {"C": [1]}, n_jobs=0), "n_jobs must"),
+        (lambda: search(SoftMargin, X, TWO, {"C": [1]}, backend="qp"), "backend"),
+        (lambda: search(SoftMargin, X, TWO[1:], {"C": [1]}), "y must have 60"),
+        (lambda: search(SoftMargin, X, TWO, {"C": [1]}, kernel=2 * Precomputed()), "square"),
+        (lambda: search(SoftMargin, X, TWO, {"kernel": [RBF(), Precomputed()]}), "one kind of X"),
+        (lambda: path(SoftMargin, X, Y, [1]), "3 classes"),
+        (lambda: path(SoftMargin, X, TWO, [0, 1]), "C must"),
+        (lambda: path(SoftMargin, X, TWO, [1], validation=(X, Y)), "validation has the label"),
+        (lambda: leave_one_out(EpsilonSVR, X[:1], [1]), "at least two"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_a_mistake_is_one_error(call, message):
     with pytest.raises(InputError, match=message):
         call()

@@ -282,15 +282,17 @@ def test_the_perceptron_gives_up_on_xor():
         (lambda: theory.bounds(SoftMargin(X, NOISY)), "Solution"),
         (lambda: theory.bounds(solve(EpsilonSVR(X, A))), "two classes"),
         (lambda: theory.bounds(solve(OneClass(X, kernel=RBF()))), "two classes"),
-        (lambda: theory.bounds(solve(SoftMargin(X, NOISY), "smo", max_iter=1, strict=False)),
-         "limit"),
+        (
+            lambda: theory.bounds(solve(SoftMargin(X, NOISY), "smo", max_iter=1, strict=False)),
+            "limit",
+        ),
         (lambda: theory.vc_confidence(3, 10, eta=0), "eta"),
         (lambda: theory.radius(X, about="mean"), "about"),
         (lambda: theory.mercer_test(Polynomial(200), 1e3 * X), "overflows"),
         (lambda: theory.mercer_test(Precomputed(), [[1, 0], [1, 1]]), "symmetric"),
         (lambda: MercerExpansion(RBF(), X).features(Z, rank=0), "rank"),
     ],
-)  # fmt: skip
+)
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()

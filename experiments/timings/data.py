@@ -43,15 +43,27 @@ class Data:
             paths = sorted(path for path in self.folder.iterdir() if path.is_file())
             found = (read(path) for path in paths if path.suffix not in (".t", ".md", ".csv"))
             return [s for s in found if least <= len(s.labels) <= most]
-        makers = [(300, self.blobs, 10), (1000, self.blobs, 30), (5000, self.blobs, 50),
-                  (20_000, self.blobs, 10), (10_000, self.friedman, 8)]  # fmt: skip
+        makers = [
+            (300, self.blobs, 10),
+            (1000, self.blobs, 30),
+            (5000, self.blobs, 50),
+            (20_000, self.blobs, 10),
+            (10_000, self.friedman, 8),
+        ]
         return [make(n, d) for n, make, d in makers if least <= n <= most]
 
     def blobs(self, n, d, classes=2, noise=0.03, apart=1.0):
         """Gaussian clusters, with a share `noise` of random labels."""
-        X, y = make_classification(self.size(n), d, n_informative=min(d, 8), n_redundant=0,
-                                   n_classes=classes, flip_y=noise, class_sep=apart,
-                                   random_state=n + d)  # fmt: skip
+        X, y = make_classification(
+            self.size(n),
+            d,
+            n_informative=min(d, 8),
+            n_redundant=0,
+            n_classes=classes,
+            flip_y=noise,
+            class_sep=apart,
+            random_state=n + d,
+        )
         return Set(f"blobs {len(y):,} × {d}", scale(X), y)
 
     def friedman(self, n, d):

@@ -31,8 +31,9 @@ def pair(name, ours, peer):
 def variants(data):
     """Each formulation, with the RBF kernel"""
     for n in SIZES:
-        yield from _variants(data.blobs(n, 12), data.blobs(n, 12, noise=0, apart=2),
-                             data.friedman(n, 12))  # fmt: skip
+        yield from _variants(
+            data.blobs(n, 12), data.blobs(n, 12, noise=0, apart=2), data.friedman(n, 12)
+        )
 
 
 def _variants(s, apart, r):
@@ -50,17 +51,26 @@ def _variants(s, apart, r):
         ("hard margin", partial(q.HardMargin, apart.X, apart.y), of(SVC(C=1e9), apart.X, apart.y)),
         ("L2 slack", partial(q.SoftMargin, X, y, slack="l2"), l2_by_libsvm),
         ("Huber slack, beside L1", partial(q.SoftMargin, X, y, slack="huber"), of(SVC(), X, y)),
-        ("20 copies a row", partial(q.SoftMargin, X[copies], y[copies]),
-         of(SVC(), X[copies], y[copies])),
+        (
+            "20 copies a row",
+            partial(q.SoftMargin, X[copies], y[copies]),
+            of(SVC(), X[copies], y[copies]),
+        ),
         ("ν-SVC", partial(q.NuSVC, X, y, nu=0.4), of(svm.NuSVC(nu=0.4, **same), X, y)),
         ("ν-SVR", partial(q.NuSVR, r.X, r.y, C=size), of(svm.NuSVR(**same), r.X, r.y)),
         ("one-class", partial(q.OneClass, X, nu=0.2), of(svm.OneClassSVM(nu=0.2, **same), X)),
         ("SVDD", partial(q.SVDD, X, C=5 / size), of(svm.OneClassSVM(nu=0.2, **same), X)),
-        ("quantile, beside ε = 0", partial(q.Quantile, r.X, r.y, C=2),
-         of(svm.SVR(epsilon=0, **same), r.X, r.y)),
-        ("least squares", partial(q.LeastSquares, r.X, r.y),
-         of(KernelRidge(kernel="rbf"), r.X, r.y)),
-    ]:  # fmt: skip
+        (
+            "quantile, beside ε = 0",
+            partial(q.Quantile, r.X, r.y, C=2),
+            of(svm.SVR(epsilon=0, **same), r.X, r.y),
+        ),
+        (
+            "least squares",
+            partial(q.LeastSquares, r.X, r.y),
+            of(KernelRidge(kernel="rbf"), r.X, r.y),
+        ),
+    ]:
         yield pair(f"{name}, {size:,}", lambda make=declare: q.solve(make(kernel=rbf)), peer)
 
 
@@ -72,8 +82,10 @@ def kernels(data):
 
 def _kernels(s):
     X, y, K, rng = s.X, s.y, pairwise.rbf_kernel(s.X), np.random.default_rng(0)
-    words = ["".join(rng.choice(list("ACGT"), 60, p=0.25 + label * np.array([1, -1, 1, -1]) / 40))
-             for label in y]  # fmt: skip
+    words = [
+        "".join(rng.choice(list("ACGT"), 60, p=0.25 + label * np.array([1, -1, 1, -1]) / 40))
+        for label in y
+    ]
     counts = CountVectorizer(analyzer="char", ngram_range=(5, 5)).fit_transform
     rbf, poly, cubic = pairwise.rbf_kernel, pairwise.polynomial_kernel, k.Polynomial(3, "auto")
 
@@ -91,7 +103,7 @@ def _kernels(s):
         ("callable", X, rbf, rbf),
         ("precomputed", K, k.Precomputed(), np.asarray),
         ("precomputed, assume_psd", K, k.Precomputed(assume_psd=True), np.asarray),
-    ]:  # fmt: skip
+    ]:
         yield pair(
             f"{name}, {len(y):,}",
             lambda A=points, kernel=kernel: q.solve(q.SoftMargin(A, y, kernel=kernel)),
@@ -115,20 +127,26 @@ def tuning(data):
     steps = np.logspace(-2, 3, 10)[:: 5 if data.quick else 1]
     for n in SIZES:
         s = data.blobs(n, 12)
-        yield pair(f"path, {s.name}",
-                   partial(selection.path, q.SoftMargin, s.X, s.y, steps, kernel=k.RBF()),
-                   lambda s=s: [SVC(C=C).fit(s.X, s.y).score(s.X, s.y) for C in steps])  # fmt: skip
+        yield pair(
+            f"path, {s.name}",
+            partial(selection.path, q.SoftMargin, s.X, s.y, steps, kernel=k.RBF()),
+            lambda s=s: [SVC(C=C).fit(s.X, s.y).score(s.X, s.y) for C in steps],
+        )
     for s in [data.blobs(n, 12) for n in (150, 1000)][: 1 if data.quick else 2]:
         each = partial(model_selection.cross_val_predict, cv=model_selection.LeaveOneOut())
-        yield pair(f"leave-one-out, {s.name}",
-                   partial(selection.leave_one_out, q.SoftMargin, s.X, s.y, kernel=k.RBF(0.1)),
-                   partial(each, SVC(gamma=0.1), s.X, s.y))  # fmt: skip
+        yield pair(
+            f"leave-one-out, {s.name}",
+            partial(selection.leave_one_out, q.SoftMargin, s.X, s.y, kernel=k.RBF(0.1)),
+            partial(each, SVC(gamma=0.1), s.X, s.y),
+        )
     for s in (s for s in data.sets(0, 5000) if not s.regression and s.X.shape[1] < 1000):
         grid = {"C": steps, "gamma": np.logspace(-1, 1, 1 if data.quick else 5) / s.X.shape[1]}
         peer = model_selection.GridSearchCV(SVC(), grid, n_jobs=None if data.quick else 2)
-        yield pair(f"search, {s.name}",
-                   partial(selection.search, q.SoftMargin, s.X, s.y, grid, kernel=k.RBF()),
-                   partial(peer.fit, s.X, s.y))  # fmt: skip
+        yield pair(
+            f"search, {s.name}",
+            partial(selection.search, q.SoftMargin, s.X, s.y, grid, kernel=k.RBF()),
+            partial(peer.fit, s.X, s.y),
+        )
 
 
 def multiclass(data):
@@ -152,8 +170,9 @@ def files(data):
             datasets.dump_svmlight_file(s.X, s.y, str(text), zero_based=False)
             exactly = partial(pd.read_csv, table, float_precision="round_trip")
             yield Case(f"CSV, {s.name}", {OURS: partial(read, table), "pandas": exactly})
-            yield pair(f"LIBSVM, {s.name}", partial(read, text),
-                       partial(datasets.load_svmlight_file, text))  # fmt: skip
+            yield pair(
+                f"LIBSVM, {s.name}", partial(read, text), partial(datasets.load_svmlight_file, text)
+            )
 
 
 FIT = """import sys, joblib, pandas; from sklearn.svm import SVC
@@ -175,10 +194,16 @@ def commands(data):
         table, ours, theirs = (Path(folder, name) for name in ("a.csv", "ours", "theirs"))
         for s in (data.blobs(400, 12), data.blobs(30_000, 12)):
             _write(s, table)
-            yield pair(f"fit, {s.name}", python("-m", "qpsvm", "fit", table, "--save", ours),
-                       python("-c", FIT, table, theirs))  # fmt: skip
-            yield pair(f"predict, {s.name}", python("-m", "qpsvm", "predict", ours, table),
-                       python("-c", PREDICT, table, theirs))  # fmt: skip
+            yield pair(
+                f"fit, {s.name}",
+                python("-m", "qpsvm", "fit", table, "--save", ours),
+                python("-c", FIT, table, theirs),
+            )
+            yield pair(
+                f"predict, {s.name}",
+                python("-m", "qpsvm", "predict", ours, table),
+                python("-c", PREDICT, table, theirs),
+            )
     yield Case("qpsvm check", {OURS: python("-m", "qpsvm", "check")})
 
 

@@ -82,8 +82,11 @@ def settings(data):
             return ours(s, C)
 
     for s, C in suite(data):
-        contenders = {OURS: partial(ours, s, C), "tol=1e-9": partial(ours, s, C, tol=1e-9),
-                      "one thread": partial(alone, s, C)}  # fmt: skip
+        contenders = {
+            OURS: partial(ours, s, C),
+            "tol=1e-9": partial(ours, s, C, tol=1e-9),
+            "one thread": partial(alone, s, C),
+        }
         yield Case(f"{s.name}, C={C:g}", contenders, lambda fit: fit.kkt)
 
 
@@ -138,8 +141,12 @@ def sparse(data):
 
 def large(data):
     """Growth with the number of rows"""
-    for n, d, kernel in [(100_000, 20, "linear"), (1_000_000, 20, "linear"), (20_000, 10, "rbf"),
-                         (200_000, 10, "rbf")]:  # fmt: skip
+    for n, d, kernel in [
+        (100_000, 20, "linear"),
+        (1_000_000, 20, "linear"),
+        (20_000, 10, "rbf"),
+        (200_000, 10, "rbf"),
+    ]:
         s = data.blobs(n, d)
         yield Case(
             f"{s.name}, {kernel}",
@@ -166,8 +173,14 @@ def wrappers(data):
 
         n, engine = len(s.y), OSQP()
         A = sp.csc_matrix(sp.vstack([sp.csr_matrix(s.y), sp.identity(n)]))
-        engine.setup(sp.csc_matrix(np.triu(hessian(s))), -np.ones(n), A, np.zeros(n + 1),
-                     np.append(0.0, np.ones(n)), **osqp.ACCURATE)  # fmt: skip
+        engine.setup(
+            sp.csc_matrix(np.triu(hessian(s))),
+            -np.ones(n),
+            A,
+            np.zeros(n + 1),
+            np.append(0.0, np.ones(n)),
+            **osqp.ACCURATE,
+        )
         return engine.solve(raise_error=False)
 
     for s in (data.blobs(300, 10), data.blobs(1000, 30)):

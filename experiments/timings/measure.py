@@ -38,8 +38,12 @@ def measure(case, repeats, quick):
                 if best[name] < LONG or name == OURS:
                     best[name] = min(best[name], fastest(call, 0 if quick else SHORT))
     for name, call in case.contenders.items():
-        row = {"case": case.name, "contender": name, "seconds": best[name],
-               "÷ qpsvm": best[name] / best[OURS]}  # fmt: skip
+        row = {
+            "case": case.name,
+            "contender": name,
+            "seconds": best[name],
+            "÷ qpsvm": best[name] / best[OURS],
+        }
         if case.judge:
             report = case.judge(results[name])
             row |= {"gap": report.gap, "KKT": report.residual}

@@ -12,8 +12,20 @@ from qpsvm.errors import DeclinedError, InputError
 from qpsvm.qp import QP, Backend, BoxQP, Options, Result
 from qpsvm.runtime.validation import option
 
-__all__ = ["CVXPY", "IPM", "OSQP", "QP", "SMO", "Backend", "BoxQP", "Coordinate", "DeclinedError",
-           "Exact", "Options", "Result"]  # fmt: skip
+__all__ = [
+    "CVXPY",
+    "IPM",
+    "OSQP",
+    "QP",
+    "SMO",
+    "Backend",
+    "BoxQP",
+    "Coordinate",
+    "DeclinedError",
+    "Exact",
+    "Options",
+    "Result",
+]
 
 BUILT_IN: dict[str, Backend] = {
     b.name: b for b in (CVXPY(), OSQP(), SMO(), IPM(), Coordinate(), Exact())
@@ -25,6 +37,8 @@ def as_backend(backend: Any) -> Backend:
     if isinstance(backend, str):
         return BUILT_IN[option("backend", backend, BUILT_IN)]
     if isinstance(backend, type) or not (hasattr(backend, "name") and hasattr(backend, "solve")):
-        raise InputError("backend must be a name, or an object with a `name` and a method "
-                         f"`solve(qp, options)`, not {backend!r}")  # fmt: skip
+        raise InputError(
+            "backend must be a name, or an object with a `name` and a method "
+            f"`solve(qp, options)`, not {backend!r}"
+        )
     return backend

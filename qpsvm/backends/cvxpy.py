@@ -150,7 +150,7 @@ def _run(problem: Any, solver: str, settings: Mapping[str, Any]) -> tuple[Any, f
 
 def _has_thin_factor(qp: BoxQP) -> bool:
     features = qp.gram.features
-    return features is not None and (sp.issparse(features) or 2 * features.shape[1] <= len(qp.q))
+    return features is not None and (sp.issparse(features) or 2 * qp.Q.width <= len(qp.q))
 
 
 def _entries(qp: QP) -> int:
@@ -163,7 +163,7 @@ def _entries(qp: QP) -> int:
         return rows**2 + qp.A.nnz
     features = qp.gram.features
     require_dense(features.size, 1)
-    return features.size * rows // features.shape[0] + qp.A.nnz
+    return features.size * len(qp.S.point) // features.shape[0] + qp.A.nnz
 
 
 def _quadratic(qp: QP, x: Any) -> Any:
@@ -172,5 +172,5 @@ def _quadratic(qp: QP, x: Any) -> Any:
 
     if isinstance(qp, BoxQP) and _has_thin_factor(qp):
         ridge = cp.quad_form(x, sp.diags(qp.ridge), assume_PSD=True) if qp.ridge.any() else 0
-        return cp.sum_squares(qp.factor().T @ x) + ridge
+        return cp.sum_squares(qp.Q.factor().T @ x) + ridge
     return cp.quad_form(x, qp.P, assume_PSD=True)

@@ -27,17 +27,25 @@ class Exact:
 
     def solve(self, qp: QP, options: Options) -> Result:
         box = as_box(qp, self.name, grouped=True)
-        if len(box.index) > MAX_ROWS:
-            raise TooLargeError(f"the exact backend takes up to {MAX_ROWS} constraint rows, not "
-                                f'{len(box.index):,}; backend="smo" takes any number')  # fmt: skip
+        if len(box.target) > MAX_ROWS:
+            raise TooLargeError(
+                f"the exact backend takes up to {MAX_ROWS} constraint rows, not "
+                f'{len(box.target):,}; backend="smo" takes any number'
+            )
         if box.rational is None:
             raise DeclinedError("the exact backend needs the problem in fractions")
         guess = IPM().solve(box, options)
         alpha = (refine(box, guess.x, guess.y, guess.w) or guess).x
         pivots = _Pivots(box, alpha, **box.rational())
         status = pivots.run(options)
-        result = Result(np.zeros(len(box.index)), None, status, iterations=pivots.count,
-                        limit=status == "limit reached", vertex=True)  # fmt: skip
+        result = Result(
+            np.zeros(len(box.target)),
+            None,
+            status,
+            iterations=pivots.count,
+            limit=status == "limit reached",
+            vertex=True,
+        )
         if status != "unbounded":
             result.exact = pivots.answer()
         return result
@@ -50,12 +58,22 @@ class _Pivots:
     singular. One violating row after another is driven until it joins them or meets a bound.
     """
 
-    def __init__(self, qp: BoxQP, guess: Array, K: Array, sign: Array, target: Array, lower: Array,
-                 upper: Array, ridge: Array, E: Array, cost: Array,
-                 unit: Fraction) -> None:  # fmt: skip
+    def __init__(
+        self,
+        qp: BoxQP,
+        guess: Array,
+        Q: Array,
+        target: Array,
+        lower: Array,
+        upper: Array,
+        ridge: Array,
+        E: Array,
+        cost: Array,
+        unit: Fraction,
+    ) -> None:
         self.group, self.groups, self.count = qp.equalities.group, qp.equalities.count, 0
         self.flip = flip = fractions(qp.equalities.orientation)
-        self.H = _flint(np.outer(sign * flip, sign * flip) * K + np.diag(ridge))
+        self.H = _flint(np.outer(flip, flip) * Q + np.diag(ridge))
         self.target = _flint(target * flip)
         # None is an infinite bound.
         self.lower = _flint(np.where(flip > 0, lower, -upper))
@@ -133,9 +151,11 @@ class _Pivots:
             rows, direction = [*basis, row], np.append(-way * follow, way)
             effect = _times(self.H[:, rows], direction)
             slope, curvature = self.residual[rows] @ direction, effect[rows] @ direction
-            stops = [(room / abs(rate), self.order.index(r), r)
-                     for r, rate in zip(rows, direction, strict=True)
-                     if rate != 0 and (room := self._room(r, rate)) is not None]  # fmt: skip
+            stops = [
+                (room / abs(rate), self.order.index(r), r)
+                for r, rate in zip(rows, direction, strict=True)
+                if rate != 0 and (room := self._room(r, rate)) is not None
+            ]
             if curvature > 0:
                 stops.append((slope / curvature, -1, -1))
             if not stops:

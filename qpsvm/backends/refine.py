@@ -3,9 +3,11 @@
 import numpy as np
 from scipy.linalg import cho_solve
 
-from qpsvm.backends.newton import MAX_ROWS, normal_factor, step
-from qpsvm.kernels.gram import FeatureGram, absolute_product
-from qpsvm.qp import BoxQP, Result
+from qpsvm.backends.face import newton_step
+from qpsvm.backends.normal import normal_factor
+from qpsvm.kernels.gram import FeatureGram
+from qpsvm.qp import BoxQP, Result, yardsticks
+from qpsvm.qp.tuning import MAX_FACE
 from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Array, dense
 
 NEAR_MISS = 0.05
@@ -17,18 +19,15 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
 
     Returns None for an answer that is not near, or whose system is too large to factor.
     """
-    gram, equalities = qp.gram, qp.equalities
-
-    def gradient(alpha: Array, w: Array | None) -> Array:
-        return qp.residual(alpha, None if w is None else gram.features @ w)
+    equalities, gradient = qp.equalities, qp.gradient
 
     def examine(alpha: Array, w: Array | None) -> tuple[Result, Array, Array]:
         """The answer with its best u, and each row's violation beyond rounding and its residual."""
         residual, can_rise, can_fall = gradient(alpha, w), alpha < qp.upper, alpha > qp.lower
-        noise = _noise(qp, alpha, w)
+        noise = qp.noise(alpha, w)
         u = equalities.multipliers(residual, can_rise, can_fall, noise)
         residual -= qp.E @ u
-        noise += EPS * (np.abs(qp.E) @ np.abs(u))
+        noise += EPS * (abs(qp.E) @ np.abs(u))
         violation = np.maximum(residual * can_rise, -residual * can_fall)
         violation = np.maximum(violation - EXCUSED * noise, 0.0)
         return Result(alpha, u, w=w, vertex=True), violation, residual
@@ -47,7 +46,10 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
     depth = np.minimum(np.abs(alpha), np.minimum(alpha - qp.lower, qp.upper - alpha))
     size = max(depth.max(), 1e-6 * np.abs(alpha).max(), 1 / len(alpha))
     squared_norm = float(abs(alpha @ (qp.target - residual - qp.ridge * alpha)))
-    unit = qp.scales.target or qp.scales.yardsticks(alpha, residual, qp.norms, squared_norm).output
+    unit = (
+        qp.scales.target
+        or yardsticks.of_answer(qp.scales, alpha, residual, qp.norms, squared_norm).output
+    )
     reach = np.minimum(size / qp.leverage, qp.upper - qp.lower)
     stiffness = np.maximum(unit / reach, qp.ridge)
     pull = (residual - qp.E @ u) / stiffness
@@ -61,7 +63,7 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
         best, violation, _ = examine(*fit)
         if (least := violation.max()) == 0:
             return best
-    alpha = qp.feasible(placed) if on_bound.all() else placed
+    alpha = qp.feasible(placed)
     w = implied(w, alpha)
 
     previous = np.inf
@@ -77,14 +79,18 @@ def refine(qp: BoxQP, alpha: Array, u: Array | None, w: Array | None) -> Result 
             break
         released = released[np.argsort(-violation[released])[: max(50, free.sum())]]
         rows = np.concatenate([np.flatnonzero(free), released])
-        if len(rows) > MAX_ROWS:
+        groups = equalities.group[rows]  # a row that is alone in its group cannot move
+        rows = rows[(np.bincount(groups)[groups] > 1) | (groups == equalities.count)]
+        if len(rows) > MAX_FACE:
             break
         if len(rows):
-            missing, change = qp.cost - qp.E.T @ alpha, np.zeros(len(alpha))
-            alpha = alpha.copy()
-            alpha[rows], change[rows] = step(qp, rows, alpha[rows], residual[rows], missing)
+            missing, change, alpha = equalities.unmet_shared(alpha), 0 * alpha, alpha.copy()
+            H = qp.hessian(rows)
+            alpha[rows], change[rows] = newton_step(
+                qp, rows, H, alpha[rows], residual[rows], missing
+            )
             alpha = qp.feasible(alpha)
-            w = None if w is None else implied(w + gram.features.T @ qp.coef(change), alpha)
+            w = None if w is None else implied(w + qp.Q.weights(change), alpha)
     return best
 
 
@@ -93,19 +99,8 @@ def _mismatch(qp: BoxQP, alpha: Array, w: Array) -> Array:
 
     At a large C the sum cancels, so a solver's own w is more accurate than the sum.
     """
-    features = qp.gram.features
-    difference = features.T @ qp.coef(alpha) - w
-    terms = np.bincount(qp.index, np.abs(qp.sign * alpha), features.shape[0])
-    rounding = EXCUSED * EPS * absolute_product(features, terms, transposed=True)
+    difference, rounding = qp.Q.weights(alpha) - w, EXCUSED * EPS * qp.Q.weight_terms(alpha)
     return np.where(np.abs(difference) > rounding, difference, 0.0)
-
-
-def _noise(qp: BoxQP, alpha: Array, w: Array | None) -> Array:
-    """The rounding error of each row's gradient, which is far less if w is known."""
-    if w is None:
-        return qp.noise(alpha)
-    outputs = np.abs(qp.sign) * absolute_product(qp.gram.features, w)[qp.index]
-    return EPS * (outputs + np.abs(qp.target) + qp.ridge * np.abs(alpha))
 
 
 def _smoothed(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array] | None:
@@ -114,9 +109,12 @@ def _smoothed(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array
     With a squared loss most rows may be free, yet this system is only as large as w.
     """
     free, v = (qp.lower < alpha) & (alpha < qp.upper), np.concatenate([w, u])
-    if not len(v) < min(free.sum(), MAX_ROWS, MAX_DENSE_BYTES / 8 / len(alpha)):
+    if not len(v) < min(free.sum(), MAX_FACE, MAX_DENSE_BYTES / 8 / len(alpha)):
         return None
-    M, is_w = np.column_stack([dense(qp.factor()), qp.E]), 1.0 * (np.arange(len(v)) < len(w))
+    M, is_w = (
+        np.column_stack([dense(qp.Q.factor()), qp.E.toarray()]),
+        1.0 * (np.arange(len(v)) < len(w)),
+    )
     cost, factored = np.concatenate([0 * w, qp.cost]), free[:0]
     for _ in range(8):
         alpha = np.clip((qp.target - M @ v) / qp.ridge, qp.lower, qp.upper)
@@ -140,17 +138,17 @@ def _fitted(qp: BoxQP, alpha: Array, u: Array, w: Array) -> tuple[Array, Array] 
     that would cost a good w its digits, so this is tried first.
     """
     free = np.flatnonzero((qp.lower < alpha) & (alpha < qp.upper))
-    gram, work = qp.gram, len(free) * len(w) * min(len(free), len(w))
+    gram, work = qp.gram, len(free) * (len(w) + len(u)) * min(len(free), len(w) + len(u))
     if not isinstance(gram, FeatureGram) or qp.ridge[free].any() or not 0 < work < 2e6:
         return None
-    features, rows = gram.features, qp.take(free)
-    M = np.column_stack([dense(rows.factor()), rows.E])
+    rows = qp.take(free)
+    M = np.column_stack([dense(rows.Q.factor()), rows.E.toarray()])
     sizes = np.where(M.any(axis=0), np.abs(M).max(axis=0), 1.0)
     inverse = np.linalg.pinv(M / sizes, 1e-13) / sizes[:, None]
-    w = w + (inverse @ (rows.residual(alpha[free], features @ w) - rows.E @ u))[: len(w)]
+    w = w + (inverse @ (rows.gradient(alpha[free], w) - rows.E @ u))[: len(w)]
     alpha = alpha.copy()
     for _ in range(2):
-        missing = np.concatenate([w - features.T @ qp.coef(alpha), qp.cost - qp.E.T @ alpha])
+        missing = np.concatenate([w - qp.Q.weights(alpha), qp.cost - qp.E.adjoint(alpha)])
         alpha[free] += missing @ inverse
     outside = (alpha < qp.lower) | (alpha > qp.upper)
     if outside.any() and len(free) <= 20:  # α is not unique, and this choice left the box

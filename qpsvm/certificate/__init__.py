@@ -1,8 +1,7 @@
 """The proof of optimality: KKT conditions and the duality gap, recomputed from the data."""
 
-from qpsvm.certificate.claim import certify
 from qpsvm.certificate.conditions import assess
 from qpsvm.certificate.point import Point
 from qpsvm.certificate.report import Condition, KKTReport
 
-__all__ = ["Condition", "KKTReport", "Point", "assess", "certify"]
+__all__ = ["Condition", "KKTReport", "Point", "assess"]

@@ -12,7 +12,6 @@ from qpsvm.certificate.gap import Gap, duality_gap, error_bounds
 from qpsvm.certificate.point import Point
 from qpsvm.certificate.report import Accuracy, Condition, KKTReport
 from qpsvm.certificate.residuals import EXCUSED, beyond
-from qpsvm.kernels.gram import absolute_product
 from qpsvm.problems import notation
 from qpsvm.qp import yardsticks
 from qpsvm.runtime.validation import EPS, Floats, Mask, dense
@@ -24,7 +23,7 @@ FAR = 10  # typical norms; an error in w is not magnified further by a row that 
 
 def assess(point: Point, tol: float) -> KKTReport:
     """Measure every optimality condition at `point`."""
-    d, alpha = point.declaration, point.alpha
+    d, alpha = point.formulation, point.alpha
     T, A, W, _ = point.yardsticks
     residual = beyond(point.residual, EXCUSED * point.noise)
     missing = residuals.shortfall_of_equalities(d.E, alpha, d.cost)
@@ -32,7 +31,8 @@ def assess(point: Point, tol: float) -> KKTReport:
     def worst(name: str, absolute: Floats, relative: Floats) -> Condition:
         relative = np.where(np.isnan(relative), np.inf, relative)
         top, failing = relative.argmax(), np.flatnonzero(relative > tol)
-        named = d.index[failing[np.argsort(-relative[failing])[:WORST_ROWS]]]
+        named = d.owner[failing[np.argsort(-relative[failing])[:WORST_ROWS]]]
+        named = named[named >= 0]
         size = float(abs(absolute[top])) if relative[top] else 0.0
         return Condition(name, size, float(relative[top]), tuple(dict.fromkeys(named.tolist())))
 
@@ -70,16 +70,16 @@ def _ratio(size: float, yardstick: float) -> float:
 
 def _equality_yardsticks(point: Point, A: float) -> Floats:
     """The size of each sum E'α, where no term counts for more than A."""
-    return np.maximum(np.minimum(np.abs(point.alpha), A) @ np.abs(point.declaration.E), A)
+    return np.maximum(abs(point.formulation.E).adjoint(np.minimum(np.abs(point.alpha), A)), A)
 
 
 def _equality_noise(point: Point) -> Floats:
-    return EXCUSED * EPS * (np.abs(point.alpha) @ np.abs(point.declaration.E))
+    return EXCUSED * EPS * abs(point.formulation.E).adjoint(np.abs(point.alpha))
 
 
 def _equality(point: Point, missing: Floats, tol: float) -> Condition:
     """E'α = c, which is stationarity in the free variables."""
-    d = point.declaration
+    d = point.formulation
     if len(missing) == 0:
         return Condition("equality", 0.0, 0.0)
     sizes = _equality_yardsticks(point, point.yardsticks.multiplier)
@@ -87,8 +87,8 @@ def _equality(point: Point, missing: Floats, tol: float) -> Condition:
     relative = np.where(np.isnan(relative), np.inf, relative)
     k, detail = int(relative.argmax()), ""
     if relative[k] > tol:
-        left = notation.equality(d, k)
-        sign = -1 if (d.E[:, k] <= 0).all() else 1
+        left = notation.equality(d, k) if len(d.cost) == len(d.names) else f"E'α[{k}]"
+        sign = -1 if (d.E.value[d.E.point == k] <= 0).all() else 1
         style = ".2f" if 0.1 <= abs(missing[k]) < 1e4 else ".6g"
         detail = (
             f"{left} = {sign * (d.cost[k] - missing[k]):{style}}, not {sign * d.cost[k] + 0:.6g}"
@@ -98,24 +98,24 @@ def _equality(point: Point, missing: Floats, tol: float) -> Condition:
 
 def _stationarity(point: Point) -> Floats:
     """How far each row's output moves when the claimed w is replaced by Σ coefᵢ Φ(xᵢ)."""
-    d, answer = point.declaration, point.answer
+    d, answer = point.formulation, point.answer
     if answer.w is not None:
-        mismatch = beyond(d.gram.features.T @ point.coef - answer.w, EXCUSED * point.w_noise)
-        moved = d.sign * (d.gram.features @ mismatch)[d.index]
+        mismatch = beyond(d.Q.weights(point.alpha) - answer.w, EXCUSED * point.w_noise)
+        moved = d.Q.outputs(mismatch)
     elif answer.outputs is not None:
-        moved = d.sign * (answer.outputs - point.outputs)[d.index]
+        moved = answer.outputs - point.supply
     else:
-        moved = np.zeros(len(d.index))
+        moved = np.zeros(len(d.target))
     return np.abs(beyond(moved, EXCUSED * point.output_noise)) * (d.lower < d.upper)
 
 
 def _rounding(point: Point, missing: Floats, tol: float) -> Condition:
     """The rounding error that the rows share. Past `tol`, the other conditions prove nothing."""
-    d, (T, A, W, _) = point.declaration, point.yardsticks
+    d, (T, A, W, _) = point.formulation, point.yardsticks
     live = d.lower < d.upper
     on_margin = live & (np.abs(point.residual) <= EXCUSED * point.noise + tol * T)
     if not d.sphere:
-        outputs = point.outputs[d.index]
+        outputs = point.supply * np.where(d.signs < 0, -1, 1)
         T = yardsticks.resolution(d.scales.target or T, outputs[live], outputs[on_margin])
     A = max(A, T / d.scales.spread)
 
@@ -131,7 +131,7 @@ def _rounding(point: Point, missing: Floats, tol: float) -> Condition:
     sizes = _equality_yardsticks(point, A)
     in_sums = (unmet / sizes).max(initial=0.0)
     if point.answer.w is not None:
-        moved = np.abs(d.sign) * absolute_product(d.gram.features, point.w_noise)[d.index]
+        moved = d.Q.output_terms(point.w_noise)
         in_sums = max(in_sums, shared(moved))
         if in_sums > tol:
             in_sums = min(in_sums, tol * _taken_up(point, unmet, tol * sizes, tol * T))
@@ -147,13 +147,14 @@ def _rounding(point: Point, missing: Floats, tol: float) -> Condition:
 
 def _through_far_rows(point: Point, unresolved: Mask, T: float) -> float:
     """The error in a typical output, over T, from residuals that are known only to rounding."""
-    d, rows = point.declaration, np.flatnonzero(unresolved)
-    rows = rows[np.unique(d.gram.twins[d.index[rows]], return_index=True)[1]]  # copies round alike
+    d, rows = point.formulation, np.flatnonzero(unresolved)
+    if d.S.single:  # the copies of a point round alike
+        rows = rows[np.unique(d.gram.twins[d.S.point[rows]], return_index=True)[1]]
     if len(rows) > rounding.MAX_COLUMNS:
         return np.inf
     others = d.live[yardsticks.sample(len(d.live), OTHERS)]
     both = np.concatenate([rows, others])
-    Q = d.gram.block(d.index[rows], d.index[both]) * np.outer(d.sign[rows], d.sign[both])
+    Q = d.Q.block(both)[: len(rows)]
     H = Q[:, : len(rows)] + np.diag(d.ridge[rows])
     moved = rounding.spill(H, Q[:, len(rows) :], point.output_noise[rows])
     return yardsticks.median(moved / np.maximum(np.abs(point.residual[others]), T))
@@ -164,15 +165,15 @@ def _taken_up(point: Point, unmet: Floats, in_u: Floats, in_f: float) -> float:
 
     `in_u` and `in_f` are the errors that would be harmless in each equality, and in an output.
     """
-    d, alpha, features = point.declaration, point.alpha, point.declaration.gram.features
+    d, alpha = point.formulation, point.alpha
     with np.errstate(divide="ignore"):
         limits = [alpha - d.lower, d.upper - alpha, in_f / d.ridge]
     room = np.minimum.reduce(limits).clip(max=rounding.AMPLE * np.abs(alpha).sum() / d.leverage)
-    rows = rounding.freest(room, features.shape[1] + len(unmet))
+    rows = rounding.freest(room, d.Q.width + len(unmet))
     if len(rows) == 0:
         return np.inf
-    M = np.column_stack([d.sign[rows, None] * dense(features[d.index[rows]]), d.E[rows]])
-    in_w = np.full(features.shape[1], in_f / (yardsticks.typical(d.norms[d.live]) or 1.0))
+    M = np.column_stack([dense(d.Q.take(rows).factor()), d.E.take(rows).toarray()])
+    in_w = np.full(d.Q.width, in_f / (yardsticks.typical(d.norms[d.live]) or 1.0))
     harmless = np.concatenate([in_w, in_u])
     errors = np.concatenate([EXCUSED * point.w_noise, unmet])
     return rounding.share_of_room(M, room[rows], errors, harmless)

@@ -34,11 +34,11 @@ class Gap(NamedTuple):
 
 def duality_gap(point: Point, residual: Floats) -> Gap:
     """The gap at `point`, given each row's `residual` beyond its rounding."""
-    d, u, half_norm = point.declaration, point.u, point.squared_norm / 2
-    alpha = d.equalities.restore(point.alpha, d.lower, d.upper, d.leverage)
+    d, u, half_norm = point.formulation, point.u, point.squared_norm / 2
+    alpha = d.feasible(point.alpha)
     apart = _distance_to(point, alpha)
-    sums = np.abs(alpha) @ np.abs(d.E)
-    unmet = np.abs(u) @ np.abs(beyond(d.cost - d.E.T @ alpha, EXCUSED * EPS * sums))
+    sums = abs(d.E).adjoint(np.abs(alpha))
+    unmet = np.abs(u) @ np.abs(beyond(d.cost - d.E.adjoint(alpha), EXCUSED * EPS * sums))
     lagrangian = half_norm + d.cost @ u + alpha @ (point.xi - d.ridge * alpha / 2)
     dual = float(lagrangian - apart**2 / 2 - unmet)
 
@@ -69,8 +69,8 @@ def error_bounds(point: Point, distance: float, worst_case: bool = False) -> Flo
     margin, and inherits its error and its residual: those of the most reliable free row or, in
     the `worst_case` that it is not free at the optimum, those of any row.
     """
-    d, residual, alpha = point.declaration, point.residual, point.alpha
-    errors = np.sqrt(np.abs(d.gram.diagonal)) * distance
+    d, residual, alpha = point.formulation, point.residual, point.alpha
+    errors = np.sqrt(np.abs(d.gram.diagonal[: d.n])) * distance
     if d.offset.any():
         settled = SETTLED * point.yardsticks.multiplier / d.leverage
         movable = residuals.room(residual, alpha, d.lower, d.upper) > settled
@@ -79,13 +79,13 @@ def error_bounds(point: Point, distance: float, worst_case: bool = False) -> Flo
         free = np.minimum(alpha - d.lower, d.upper - alpha) > settled
         through_b = max(yardsticks.typical(norms[d.live]), yardsticks.quantile(norms[free], 0))
         through_b = norms[d.live].max() if worst_case else through_b
-        errors = errors + through_b * distance + violation + EXCUSED * EPS * abs(point.b)
+        errors = errors + through_b * distance + violation + EXCUSED * EPS * np.abs(point.b).max()
     return np.nan_to_num(d.scale * errors if d.sphere else errors, nan=np.inf, posinf=np.inf)
 
 
 def _stretch(point: Point, xi: Floats) -> float:
     """The factor on (w, u) that makes a hard margin that falls short reach its target."""
-    d = point.declaration
+    d = point.formulation
     broken = (d.ridge == 0) & np.isinf(np.where(xi > 0, d.upper, d.lower)) & (xi != 0)
     if not (broken.any() and (d.target[broken] > 0).all() and (xi[broken] > 0).all()):
         return 1.0
@@ -95,12 +95,12 @@ def _stretch(point: Point, xi: Floats) -> float:
 
 def _distance_to(point: Point, alpha: Floats) -> float:
     """‖w − w(α)‖ between the point's w and the one that `alpha` implies, beyond rounding."""
-    d = point.declaration
+    d = point.formulation
     if point.w is not None:
-        mismatch = d.gram.features.T @ d.coef(alpha) - point.w
+        mismatch = d.Q.weights(alpha) - point.w
         return float(np.linalg.norm(beyond(mismatch, EXCUSED * point.w_noise)))
-    change = d.coef(alpha - point.alpha)
+    change = alpha - point.alpha
     moved = np.flatnonzero(change)
     if len(moved) == 0:
         return 0.0
-    return float(np.sqrt(np.abs(change[moved] @ d.gram.dot(moved, moved, change[moved]))))
+    return float(np.sqrt(np.abs(change[moved] @ d.Q.dot(moved, moved, change[moved]))))

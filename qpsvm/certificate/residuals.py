@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from qpsvm.qp import RowMap
 from qpsvm.runtime.validation import Floats
 
 # Rounding errors are estimated by their usual size. This many times that is taken for rounding.
@@ -43,10 +44,12 @@ def row_gaps(
     return np.where(np.isinf(gaps), np.abs(alpha * residual), gaps)
 
 
-def shortfall_of_equalities(E: Floats, alpha: Floats, cost: Floats) -> Floats:
+def shortfall_of_equalities(E: RowMap, alpha: Floats, cost: Floats) -> Floats:
     """c − E'α, summed exactly, so that two huge multipliers cannot swallow the others."""
-    used = np.flatnonzero(alpha)
-    terms = -E[used].T * alpha[used]
+    used = np.flatnonzero(alpha[E.row])
+    used = used[np.argsort(E.point[used], kind="stable")]
+    terms = -E.value[used] * alpha[E.row[used]]
     if not np.isfinite(np.abs(terms).sum()):
         return np.full(len(cost), np.inf)
-    return np.array([math.fsum([c, *row.tolist()]) for c, row in zip(cost, terms, strict=True)])
+    parts = np.split(terms, np.cumsum(np.bincount(E.point[used], minlength=len(cost)))[:-1])
+    return np.array([math.fsum([c, *row.tolist()]) for c, row in zip(cost, parts, strict=False)])

@@ -6,12 +6,13 @@ w, so an answer with duality gap g has ‖w − w*‖ ≤ √(2g), and by Cauchy
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from qpsvm.certificate.gap import error_bounds
 from qpsvm.certificate.residuals import EXCUSED
-from qpsvm.runtime.validation import EPS, Array
+from qpsvm.runtime.validation import EPS, Array, dense
 from qpsvm.solving import Solution
 
 
@@ -21,7 +22,7 @@ class Comparison:
     def __init__(self, certified: Sequence[Solution]) -> None:
         self.best = min(certified, key=lambda solution: solution.kkt.gap)
         # An engine that stops at one end of the interval of optimal b does not see the rest.
-        self._interval = max(map(_interval, certified), key=lambda ends: ends[1] - ends[0])
+        self._interval = max(map(_interval, certified), key=lambda ends: np.sum(ends[1] - ends[0]))
 
     def distance(self, solution: Solution) -> float:
         """The largest difference from the best solution's decision values on the samples."""
@@ -35,22 +36,30 @@ class Comparison:
         if not (apart := abs(one.objective - other.objective)) <= allowed:
             return f"objectives differ by {apart:.1e}, where the gaps allow {allowed:.1e}"
         distances = np.abs(self._values(one) - self._values(other))
+        distances = distances.reshape(len(distances), -1).max(axis=1)
         limits = _reach(one) + _reach(other)
         row = int((distances - limits).argmax())
         if not distances[row] <= limits[row]:
-            return (f"decision values differ by {distances[row]:.1e} in row {row}, where the gaps "
-                    f"allow {limits[row]:.1e}")  # fmt: skip
+            return (
+                f"decision values differ by {distances[row]:.1e} in row {row}, where the gaps "
+                f"allow {limits[row]:.1e}"
+            )
         return ""
 
     def _values(self, solution: Solution) -> Array:
         """f on the samples, up to a constant. Every b inside the optimal interval counts as one."""
-        bias = _bias(solution)
-        return solution.point.outputs + (bias - np.clip(bias, *self._interval))
+        d, point, bias = solution.formulation, solution.point, _bias(solution)
+        values = point.outputs[: d.n]
+        if not d.equalities.grouped:  # there is no interval, and what the rows see of u counts
+            if len(d.parts.columns):
+                values = values + dense(d.X[:, d.parts.columns]) @ point.u[d.parts.variables]
+            return values + bias
+        return values + (bias - np.clip(bias, *self._interval))
 
 
-def _bias(solution: Solution) -> float:
+def _bias(solution: Solution) -> Any:
     """b for centred points. Far from the origin, the user's b magnifies any error in w."""
-    return float(solution.formulation.offset @ solution.point.u)
+    return solution.point.u @ solution.formulation.offset
 
 
 def _interval(solution: Solution) -> tuple[float, float]:

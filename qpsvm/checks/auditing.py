@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from qpsvm.certificate import Condition, KKTReport, certify
+from qpsvm.certificate import Condition, KKTReport
+from qpsvm.checks.claim import certify
 from qpsvm.runtime.forks import importing
 from qpsvm.runtime.validation import Array, number
 
@@ -53,8 +54,10 @@ class MulticlassReport(Mapping[Any, KKTReport]):
         failed = sum(not report for report in self.values())
         worst = max(self, key=lambda key: self[key].shortfall)
         verdict = f"FAIL on {failed} of" if failed else "hold on all"
-        return (f"KKT conditions {verdict} {len(self)} two-class problems. The worst is "
-                f"{worst!r}:\n{self[worst]}")  # fmt: skip
+        return (
+            f"KKT conditions {verdict} {len(self)} two-class problems. The worst is "
+            f"{worst!r}:\n{self[worst]}"
+        )
 
 
 def audit(

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
-from typing import Any, cast
+from typing import Any
 
 import scipy.sparse as sp
 
 from qpsvm.backends import BUILT_IN, IPM, SMO, Coordinate, Exact, as_backend
-from qpsvm.certificate.claim import declaration_of
 from qpsvm.checks.agreement import Comparison
 from qpsvm.checks.table import Cell, CrossCheck
 from qpsvm.errors import DeclinedError, InputError, NotCertifiedError, QPSVMError, TooLargeError
@@ -19,7 +18,7 @@ from qpsvm.kernels import Linear, Polynomial
 from qpsvm.problems import Problem
 from qpsvm.qp import Backend
 from qpsvm.runtime.validation import number, option
-from qpsvm.solving import Solution, solve
+from qpsvm.solving import Solution, formulation_of, solve
 from qpsvm.solving.attempt import finished
 
 GENERAL = ("cvxpy", "osqp")
@@ -56,7 +55,7 @@ def cross_check(
     ------
     NotSeparableError
     """
-    svm = cast(Formulation, declaration_of(formulation))
+    svm = formulation_of(formulation)
     tol = number("tol", tol)
     problems = [getattr(svm, option("sides", s, ("primal", "dual"))) for s in _many("sides", sides)]
     names = [*GENERAL, "smo"] if backends is None else _many("backends", backends)
@@ -165,8 +164,10 @@ def _compared(check: CrossCheck) -> CrossCheck:
     if not certified:
         return check
     comparison = Comparison([solution for _, solution in certified])
-    rows = [replace(row, distance=comparison.distance(row.solution)) if row.solution else row
-            for row in check.rows]  # fmt: skip
+    rows = [
+        replace(row, distance=comparison.distance(row.solution)) if row.solution else row
+        for row in check.rows
+    ]
     differences = [
         f"{first} and {second}: {difference}"
         for (first, one), (second, other) in combinations(certified, 2)

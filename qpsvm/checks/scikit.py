@@ -115,8 +115,9 @@ def _hard_tube(X: Matrix, y: Array, epsilon: float, kernel: kernels.Kernel) -> F
     return Formulation(X, rows, kernel=kernel)
 
 
-def _pairs(model: Any, X: Matrix, codes: Array, weight: Array, kernel: kernels.Kernel,
-           dual: Array) -> Iterator[Claim]:  # fmt: skip
+def _pairs(
+    model: Any, X: Matrix, codes: Array, weight: Array, kernel: kernels.Kernel, dual: Array
+) -> Iterator[Claim]:
     """One class against one."""
     labels = model.classes_.tolist()
     # In LIBSVM the smaller label is positive. scikit-learn turns that round for two classes only.
@@ -147,8 +148,10 @@ def _liblinear(model: Any, X: Matrix, y: Any, weight: Array, given: Array) -> It
     if getattr(model, "penalty", "l2") != "l2":
         raise InputError('penalty="l1" minimises ‖w‖₁, which is no formulation of qpsvm')
     if getattr(model, "multi_class", "ovr") != "ovr":
-        raise InputError('multi_class="crammer_singer" couples all classes in one problem, which '
-                         "is no formulation of qpsvm")  # fmt: skip
+        raise InputError(
+            'multi_class="crammer_singer" couples all classes in one problem, which '
+            "is no formulation of qpsvm"
+        )
     W = np.atleast_2d(dense(model.coef_))
     if X.shape[1] != W.shape[1]:
         raise InputError(f"X has {X.shape[1]} columns, but the model was fitted on {W.shape[1]}")
@@ -170,8 +173,9 @@ def _liblinear(model: Any, X: Matrix, y: Any, weight: Array, given: Array) -> It
     for k, w in enumerate(W, start=len(classes) - len(W)):
         # With more than two classes, "the rest" have no class weight.
         price = weight * np.where((codes == k) | (len(W) == 1), factors, 1.0)
-        yield Claim(SoftMargin(X, codes == k, sample_weight=price, **shared), {"w": w},
-                    classes.tolist()[k])  # fmt: skip
+        yield Claim(
+            SoftMargin(X, codes == k, sample_weight=price, **shared), {"w": w}, classes.tolist()[k]
+        )
 
 
 def _kernel(model: Any) -> kernels.Kernel:
@@ -189,12 +193,16 @@ def _codes(model: Any, y: Any, weight: Array) -> Array:
     """Each sample's position among the model's classes."""
     classes, codes = inputs.encode(y, len(weight))
     if classes.tolist() != model.classes_.tolist():
-        raise InputError(f"y has the classes {classes.tolist()}, but the model was fitted on "
-                         f"{model.classes_.tolist()}")  # fmt: skip
+        raise InputError(
+            f"y has the classes {classes.tolist()}, but the model was fitted on "
+            f"{model.classes_.tolist()}"
+        )
     if (totals := np.bincount(codes, weight)).min() == 0:
         empty = classes[totals.argmin()].item()
-        raise InputError(f"sample_weight is zero on all of class {empty!r}, so the model's "
-                         "coefficients do not match its classes")  # fmt: skip
+        raise InputError(
+            f"sample_weight is zero on all of class {empty!r}, so the model's "
+            "coefficients do not match its classes"
+        )
     return codes
 
 
@@ -214,8 +222,10 @@ def _support(model: Any, X: Matrix, weight: Array) -> Array:
         sizes = np.maximum(_sizes(vectors), np.median(_sizes(X[rows])))
         if (_sizes(X[rows[support]] - vectors) <= ROUNDING * sizes).all():
             return rows[support]
-    raise InputError("the model's support vectors are not rows of X: audit needs the X and "
-                     "sample_weight that it was fitted on, in the same order")  # fmt: skip
+    raise InputError(
+        "the model's support vectors are not rows of X: audit needs the X and "
+        "sample_weight that it was fitted on, in the same order"
+    )
 
 
 def _sizes(X: Matrix) -> Array:

@@ -127,17 +127,25 @@ class CrossCheck:
 
     def to_dict(self) -> dict[str, Any]:
         """The table as values that JSON can hold."""
-        return {"problem": self.problem, "agree": self.agree, "objective": self.objective,
-                "tol": self.tol, "verdict": self.verdict, "differences": list(self.differences),
-                "rows": [row.to_dict() for row in self.rows]}  # fmt: skip
+        return {
+            "problem": self.problem,
+            "agree": self.agree,
+            "objective": self.objective,
+            "tol": self.tol,
+            "verdict": self.verdict,
+            "differences": list(self.differences),
+            "rows": [row.to_dict() for row in self.rows],
+        }
 
     def __bool__(self) -> bool:
         return self.agree
 
     def __repr__(self) -> str:
         table = self.table()
-        styles = [f"{'<' if k < len(WORDS) else '>'}{max(map(len, column))}"
-                  for k, column in enumerate(zip(*table, strict=True))]  # fmt: skip
+        styles = [
+            f"{'<' if k < len(WORDS) else '>'}{max(map(len, column))}"
+            for k, column in enumerate(zip(*table, strict=True))
+        ]
         lines = ["  ".join(map(format, line, styles)) for line in table]
         return "\n".join([self.problem, *lines, *self.notes, self.verdict])
 

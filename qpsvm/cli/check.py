@@ -30,22 +30,35 @@ EXAMPLES = (
 
 
 def check(
-    file: Annotated[Path | None, typer.Argument(
-        metavar="FILE", help="A CSV or LIBSVM file. Without it, four built-in problems.")] = None,
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="FILE", help="A CSV or LIBSVM file. Without it, four built-in problems."
+        ),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
-    proved: Annotated[bool, typer.Option(
-        "--prove", help="Also enclose the optimum rigorously, in ball arithmetic.")] = False,
-    plot: Annotated[Path | None, typer.Option(
-        metavar="PICTURE", help="Draw the solution into a .png, .pdf or .svg file.")] = None,
-    backends: Annotated[str | None, typer.Option(
-        metavar="NAMES", help="From cvxpy, osqp, smo, ipm, cd and exact, with commas.",
-        show_default="cvxpy,osqp,smo")] = None,
+    proved: Annotated[
+        bool,
+        typer.Option("--prove", help="Also enclose the optimum rigorously, in ball arithmetic."),
+    ] = False,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="PICTURE", help="Draw the solution into a .png, .pdf or .svg file."),
+    ] = None,
+    backends: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES",
+            help="From cvxpy, osqp, smo, ipm, cd and exact, with commas.",
+            show_default="cvxpy,osqp,smo",
+        ),
+    ] = None,
     tol: Tolerance = 1e-6,
     time_limit: Annotated[float, typer.Option(help="The seconds for each cell.")] = 30.0,
     *,
     settings: Settings,
     reading: Reading,
-) -> int:  # fmt: skip
+) -> int:
     """Solve the primal and the dual on several backends, certify each answer, and compare them.
 
     The exit status is 0 if they agree, 1 if they do not, and 2 for bad input.
@@ -72,8 +85,9 @@ def check(
         if not as_json:
             shown = f"\n{proof or 'No proof: no answer is certified.'}" if proved else ""
             say(f"{result}{shown}" + "\n" * (file is None))
-        if not result.agree and any(row.status == "limit" or "slow" in row.reason
-                                    for row in result.rows):  # fmt: skip
+        if not result.agree and any(
+            row.status == "limit" or "slow" in row.reason for row in result.rows
+        ):
             say("A smaller problem lets more engines finish: try --sample 1000 or --standardize.")
         about: dict[str, Any] = {"formulation": chosen.formulation, "data": account(data, training)}
         if proved:
@@ -95,9 +109,11 @@ def _declared(
     make: Any, training: Training, data: datasets.Dataset, chosen: Settings
 ) -> Formulation:
     if chosen.formulation != Kind.svr and len(labels := np.unique(training.y)) > 2:
-        raise InputError(f"the target, {data.target}, has {len(labels)} classes, but check takes "
-                         f"two. Set one against the rest, as in --positive {labels[0]}, or use "
-                         "--formulation svr for regression")  # fmt: skip
+        raise InputError(
+            f"the target, {data.target}, has {len(labels)} classes, but check takes "
+            f"two. Set one against the rest, as in --positive {labels[0]}, or use "
+            "--formulation svr for regression"
+        )
     svm: Formulation = make(training.X, training.y)
     svm.feature_names = data.feature_names  # these names are for the picture
     if training.columns is not None and len(training.columns) <= 2:

@@ -27,14 +27,18 @@ from qpsvm.solving import solve
 def fit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or LIBSVM file.")],
     save: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
-    tune: Annotated[bool, typer.Option(
-        "--tune", help="Choose C and gamma, unless given, by 5-fold cross-validation.")] = False,
+    tune: Annotated[
+        bool,
+        typer.Option(
+            "--tune", help="Choose C and gamma, unless given, by 5-fold cross-validation."
+        ),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
     tol: Tolerance = 1e-6,
     *,
     settings: Settings,
     reading: Reading,
-) -> int:  # fmt: skip
+) -> int:
     """Fit a certified model and save it. More than two classes are fitted one against one."""
     paths.require_output("--save", save, file)
     make = problem(settings)
@@ -55,8 +59,10 @@ def fit(
         if objective is None
         else f"objective {objective:.10g}"
     )
-    say(f"Certified optimal: {model.kernel}, {what}, gap {gap:.0e}, "
-        f"{counted(support, 'support vector')}")  # fmt: skip
+    say(
+        f"Certified optimal: {model.kernel}, {what}, gap {gap:.0e}, "
+        f"{counted(support, 'support vector')}"
+    )
 
     if training.columns is not None:
         model = _on_all_columns(model, training.columns, data.X.shape[1])
@@ -71,8 +77,13 @@ def fit(
     ).save(save)
     say(f"Saved {save}")
     if as_json:
-        report |= {"kernel": str(model.kernel), "objective": objective, "gap": gap,
-                   "support": support, "model": str(save)}  # fmt: skip
+        report |= {
+            "kernel": str(model.kernel),
+            "objective": objective,
+            "gap": gap,
+            "support": support,
+            "model": str(save),
+        }
         typer.echo(json.dumps(report, indent=2))
     return 0
 

@@ -24,45 +24,64 @@ class Kind(StrEnum):
 class Reading:
     """The arguments of `qpsvm.datasets.read`."""
 
-    target: Annotated[str | None, _file(
-        metavar="COLUMN", help="A name, or a number from 1. By default the column named class, "
-        "label or target; else y, unless there is an x; else the last.")] = None  # fmt: skip
-    ignore: Annotated[list[str] | None, _file(
-        metavar="COLUMN", help="Leave a column out. May be repeated.")] = None  # fmt: skip
-    header: Annotated[bool | None, _file(
-        "--header/--no-header", help="Whether the first row holds names.")] = None  # fmt: skip
-    decimal: Annotated[str | None, _file(
-        metavar="MARK", help="The decimal mark, '.' or ','.")] = None  # fmt: skip
-    zero_based: Annotated[bool, _file(
-        "--zero-based", help="Count LIBSVM indices from 0.")] = False  # fmt: skip
-    encoding: Annotated[str, _file(
-        metavar="NAME", help="If not UTF-8: cp1252, utf-16, ….")] = "utf-8"  # fmt: skip
+    target: Annotated[
+        str | None,
+        _file(
+            metavar="COLUMN",
+            help="A name, or a number from 1. By default the column named class, "
+            "label or target; else y, unless there is an x; else the last.",
+        ),
+    ] = None
+    ignore: Annotated[
+        list[str] | None, _file(metavar="COLUMN", help="Leave a column out. May be repeated.")
+    ] = None
+    header: Annotated[
+        bool | None, _file("--header/--no-header", help="Whether the first row holds names.")
+    ] = None
+    decimal: Annotated[str | None, _file(metavar="MARK", help="The decimal mark, '.' or ','.")] = (
+        None
+    )
+    zero_based: Annotated[bool, _file("--zero-based", help="Count LIBSVM indices from 0.")] = False
+    encoding: Annotated[str, _file(metavar="NAME", help="If not UTF-8: cp1252, utf-16, ….")] = (
+        "utf-8"
+    )
 
 
 @dataclass(frozen=True)
 class Settings:
     """Which problem to make of the data. None leaves a parameter at the library's default."""
 
-    formulation: Annotated[Kind, _problem(
-        help="Hard margin, soft margin with L1 or L2 slack, or ε-SVR.")] = Kind.l1  # fmt: skip
-    kernel: Annotated[str, _problem(
-        metavar="NAME", help="linear, poly, rbf or laplacian.")] = "rbf"  # fmt: skip
-    C: Annotated[float | None, _problem(
-        "-C", "--C", help="The price of slack.", show_default="1")] = None  # fmt: skip
-    gamma: Annotated[str | None, _problem(
-        metavar="NUMBER", help="A number, 'scale' for 1/(d·Var X), or 'auto' for 1/d.",
-        show_default="rbf: scale, poly: 1, laplacian: auto")] = None  # fmt: skip
-    degree: Annotated[int | None, _problem(
-        help="Of poly, (γ⟨x, z⟩ + coef0)^degree.", show_default="3")] = None  # fmt: skip
+    formulation: Annotated[
+        Kind, _problem(help="Hard margin, soft margin with L1 or L2 slack, or ε-SVR.")
+    ] = Kind.l1
+    kernel: Annotated[str, _problem(metavar="NAME", help="linear, poly, rbf or laplacian.")] = "rbf"
+    C: Annotated[
+        float | None, _problem("-C", "--C", help="The price of slack.", show_default="1")
+    ] = None
+    gamma: Annotated[
+        str | None,
+        _problem(
+            metavar="NUMBER",
+            help="A number, 'scale' for 1/(d·Var X), or 'auto' for 1/d.",
+            show_default="rbf: scale, poly: 1, laplacian: auto",
+        ),
+    ] = None
+    degree: Annotated[
+        int | None, _problem(help="Of poly, (γ⟨x, z⟩ + coef0)^degree.", show_default="3")
+    ] = None
     coef0: Annotated[float | None, _problem(help="Of poly.", show_default="1")] = None
-    epsilon: Annotated[float | None, _problem(
-        help="The half-width of svr's tube.", show_default="0.1")] = None  # fmt: skip
-    positive: Annotated[str | None, _problem(
-        metavar="LABEL", help="Set this class against all others.")] = None  # fmt: skip
-    standardize: Annotated[bool, _problem(
-        "--standardize", help="Give each feature mean 0 and variance 1.")] = False  # fmt: skip
-    sample: Annotated[int | None, _problem(
-        metavar="N", min=2, help="Use N random rows, the same on every run.")] = None  # fmt: skip
+    epsilon: Annotated[
+        float | None, _problem(help="The half-width of svr's tube.", show_default="0.1")
+    ] = None
+    positive: Annotated[
+        str | None, _problem(metavar="LABEL", help="Set this class against all others.")
+    ] = None
+    standardize: Annotated[
+        bool, _problem("--standardize", help="Give each feature mean 0 and variance 1.")
+    ] = False
+    sample: Annotated[
+        int | None, _problem(metavar="N", min=2, help="Use N random rows, the same on every run.")
+    ] = None
 
 
 Tolerance = Annotated[float, typer.Option(help="The largest relative gap and KKT residual.")]

@@ -29,11 +29,15 @@ FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)[=+\-@].")
 def predict(
     model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that fit saved.")],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or LIBSVM file.")],
-    output: Annotated[Path | None, typer.Option(
-        "--output", "-o", metavar="FILE", help="Write to this file, not standard output.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write to this file, not standard output."
+        ),
+    ] = None,
     *,
     reading: Reading,
-) -> int:  # fmt: skip
+) -> int:
     """Print a prediction for each row. If the file has targets, score them on standard error."""
     if output is not None:
         paths.require_output("--output", output, model_file, file)

@@ -29,8 +29,9 @@ FORMULATIONS: dict[str, tuple[Callable[..., Formulation], dict[str, Any]]] = {
 def problem(settings: Settings) -> partial[Formulation]:
     """The formulation with its kernel and parameters, waiting for X and y."""
     kind, fixed = FORMULATIONS[settings.formulation]
-    given = _given(kind, f"--formulation {settings.formulation}", C=settings.C,
-                   epsilon=settings.epsilon)  # fmt: skip
+    given = _given(
+        kind, f"--formulation {settings.formulation}", C=settings.C, epsilon=settings.epsilon
+    )
     if kind is EpsilonSVR and settings.positive is not None:
         raise InputError("--positive does not apply to --formulation svr")
     return partial(kind, kernel=_kernel(settings), **fixed, **given)
@@ -43,10 +44,18 @@ def _kernel(settings: Settings) -> Kernel:
             settings.gamma if settings.gamma in (None, "scale", "auto") else float(settings.gamma)
         )  # type: ignore[arg-type]
     except ValueError:
-        raise InputError(f"--gamma must be a number, 'scale' or 'auto', "
-                         f"not {settings.gamma!r}") from None  # fmt: skip
-    return kind(**_given(kind, f"--kernel {settings.kernel}", gamma=gamma, degree=settings.degree,
-                         coef0=settings.coef0))  # fmt: skip
+        raise InputError(
+            f"--gamma must be a number, 'scale' or 'auto', not {settings.gamma!r}"
+        ) from None
+    return kind(
+        **_given(
+            kind,
+            f"--kernel {settings.kernel}",
+            gamma=gamma,
+            degree=settings.degree,
+            coef0=settings.coef0,
+        )
+    )
 
 
 def _given(kind: Callable[..., Any], choice: str, **values: Any) -> dict[str, Any]:

@@ -80,11 +80,14 @@ def _require_classes(y: Array, target: str) -> None:
     count = len(np.unique(y))
     advice = "Choose another column with --target, or regression with --formulation svr"
     if count > 10 and (y.dtype.kind == "f" or count > len(y) / 2):
-        raise InputError(f"the target, {target}, has {count:,} different values in {len(y):,} "
-                         f"rows, which do not look like classes. {advice}")  # fmt: skip
+        raise InputError(
+            f"the target, {target}, has {count:,} different values in {len(y):,} "
+            f"rows, which do not look like classes. {advice}"
+        )
     if count > MAX_CLASSES:
-        raise TooLargeError(f"the target, {target}, has {count:,} classes; the limit is "
-                            f"{MAX_CLASSES:,}. {advice}")  # fmt: skip
+        raise TooLargeError(
+            f"the target, {target}, has {count:,} classes; the limit is {MAX_CLASSES:,}. {advice}"
+        )
 
 
 def _against_the_rest(training: Training, name: str) -> Training:
@@ -97,13 +100,15 @@ def _against_the_rest(training: Training, name: str) -> Training:
         except ValueError:
             chosen = np.zeros(len(labels), bool)
     if not chosen.any():
-        raise InputError(f"--positive {name!r} is not among the labels: "
-                         f"{listed([*map(str, labels)])}")  # fmt: skip
+        raise InputError(
+            f"--positive {name!r} is not among the labels: {listed([*map(str, labels)])}"
+        )
     if chosen.all():
         raise InputError(f"every row has the label {name!r}; two classes are needed")
     positive = labels[chosen][0]
-    classes = np.array([labels[~chosen][0], positive] if len(labels) == 2
-                       else [f"not {positive}", str(positive)])  # fmt: skip
+    classes = np.array(
+        [labels[~chosen][0], positive] if len(labels) == 2 else [f"not {positive}", str(positive)]
+    )
     y = (training.y == positive).astype(np.int64)
     note = f"{positive} ({y.sum():,}) against {classes[0]} ({len(y) - y.sum():,})"
     return replace(training, y=y, classes=classes, notes=(*training.notes, note))

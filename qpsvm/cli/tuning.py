@@ -41,8 +41,10 @@ def tuned(
     best = found.best_params
     at_edge = {name: best[name] in (values[0], values[-1]) for name, values in grid.items()}
     chosen = ", ".join(f"{k}={best[k]:.6g}" + " (the grid's edge)" * at_edge[k] for k in best)
-    summary = (f"Tuned {chosen}: {found.scoring} {found.best_score:.4f} in {folds.n_splits}-fold "
-               f"cross-validation, the best of {found.mean.size} settings")  # fmt: skip
+    summary = (
+        f"Tuned {chosen}: {found.scoring} {found.best_score:.4f} in {folds.n_splits}-fold "
+        f"cross-validation, the best of {found.mean.size} settings"
+    )
     account = {"best": dict(best), found.scoring: found.best_score, "summary": summary}
     if "gamma" in best:
         kernel = replace(kernel, gamma=best.pop("gamma"))

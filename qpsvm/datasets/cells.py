@@ -27,8 +27,10 @@ def numbers(column: pd.Series, decimal: str, place: Place) -> Array:
         raise InputError(f"{place(row)} is empty")
     hint = ""
     if NUMBER.fullmatch(cell) and (mark := "," if decimal == "." else ".") in cell:
-        hint = (f" with the decimal mark {decimal!r}. Remove thousands separators, or set the "
-                f"decimal option to {mark!r}")  # fmt: skip
+        hint = (
+            f" with the decimal mark {decimal!r}. Remove thousands separators, or set the "
+            f"decimal option to {mark!r}"
+        )
     elif not good.any():
         hint = ". A column of text must be named in the target or the ignore option"
     raise InputError(f"{place(row)}: {cell[:60]!r} is not a finite number{hint}")
@@ -58,8 +60,10 @@ def labels(column: pd.Series, decimal: str, place: Place, known: Sequence[str]) 
             raise InputError(f"{first(code)}: {text[:60]!r} has a line break or control character")
         texts[code] = spelling.get(key, text)
         if texts[twin := seen.setdefault(key, code)] != texts[code]:
-            raise InputError(f"{first(code)} has {text!r}, but {first(twin)} has {texts[twin]!r}. "
-                             "Give each class one spelling")  # fmt: skip
+            raise InputError(
+                f"{first(code)} has {text!r}, but {first(twin)} has {texts[twin]!r}. "
+                "Give each class one spelling"
+            )
     return np.array(texts)[codes]
 
 

@@ -46,8 +46,10 @@ class Columns:
         ignored = set(map(self.find, ignore))
         kept = [k for k in range(self.width) if k not in ignored]
         if len(kept) < 2:
-            raise InputError(f"it has {counted(len(kept), 'column')} to use, but a feature and a "
-                             "target are needed")  # fmt: skip
+            raise InputError(
+                f"it has {counted(len(kept), 'column')} to use, but a feature and a "
+                "target are needed"
+            )
         likely = [k for name in TARGET_NAMES for k in self._named.get(name, ()) if k in kept]
         if not likely and "x" not in self._named:  # beside an x, y may be a coordinate
             likely = [k for k in self._named.get("y", ()) if k in kept]
@@ -57,8 +59,10 @@ class Columns:
             raise InputError(f"{self.title(position)} cannot be both the target and ignored")
         for k in kept if self.names else ():
             if not self.names or not self.names[k]:
-                raise InputError(f"column {k + 1} has no name. Name it, or if it holds row "
-                                 "numbers leave it out with the ignore option")  # fmt: skip
+                raise InputError(
+                    f"column {k + 1} has no name. Name it, or if it holds row "
+                    "numbers leave it out with the ignore option"
+                )
             self.find(self.names[k])  # a repeated name could not be matched in a test file
         return Schema(len(kept) - 1, self.names, position, sorted(ignored))
 
@@ -81,5 +85,7 @@ class Columns:
             like = replace(like, target=like.n_features)
         if position is None and len(kept) == like.n_features + 1 + len(like.ignored):
             return [kept[k] for k in like.features], kept[like.target or 0]
-        raise InputError(f"it has {counted(len(kept), 'column')} and no names to match, but the "
-                         f"training file has {counted(like.n_features, 'feature')}")  # fmt: skip
+        raise InputError(
+            f"it has {counted(len(kept), 'column')} and no names to match, but the "
+            f"training file has {counted(like.n_features, 'feature')}"
+        )

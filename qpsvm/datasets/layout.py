@@ -40,8 +40,9 @@ class Layout:
 
 def undecided(line: int) -> InputError:
     """The error for a line that could be a header as well as a sample."""
-    return InputError(f"line {line} may be column names or data; say which with the header or "
-                      "no-header option")  # fmt: skip
+    return InputError(
+        f"line {line} may be column names or data; say which with the header or no-header option"
+    )
 
 
 def first_lines(text: str) -> dict[int, str]:
@@ -137,7 +138,11 @@ def _top(rows: Rows, numeric: list[int], width: int, separator: str) -> int:
 def _decimal(body: list[list[str]], separator: str) -> str:
     """The mark that goes with the separator, unless the numbers show that it is the other."""
     usual, other = ",." if separator == ";" else ".,"
-    clear = [cell for cells in body for cell in cells
-             if NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)]  # fmt: skip
+    clear = [
+        cell
+        for cells in body
+        for cell in cells
+        if NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
+    ]
     votes = "".join(clear)
     return other if votes.count(other) > votes.count(usual) else usual

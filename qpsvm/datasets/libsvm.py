@@ -35,9 +35,11 @@ def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Datas
     uses_zero = X.nnz > 0 and X.indices.min() == 0
     zero_based = bool(zero_based or (like.zero_based if like else uses_zero))
     if uses_zero and not zero_based:
-        raise InputError(f"line {_line_of_entry(text, X, X.indices.argmin())} has the index 0, but "
-                         "the training file was read from index 1. If both count from 0, read the "
-                         "training file with the zero-based option")  # fmt: skip
+        raise InputError(
+            f"line {_line_of_entry(text, X, X.indices.argmin())} has the index 0, but "
+            "the training file was read from index 1. If both count from 0, read the "
+            "training file with the zero-based option"
+        )
     first = 0 if zero_based else 1
     found = X.shape[1] - first
     expected = like.n_features if like else found
@@ -47,14 +49,22 @@ def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Datas
         notes.append(f"took {counted(empty, 'blank line')} for rows of zeros")
     if found > expected:
         notes.append(f"the training file has only {expected:,} features")
-    return Dataset(X, whole_if_possible(y) if labelled else None, source, "LIBSVM label",
-                   Schema(X.shape[1], zero_based=zero_based), notes)  # fmt: skip
+    return Dataset(
+        X,
+        whole_if_possible(y) if labelled else None,
+        source,
+        "LIBSVM label",
+        Schema(X.shape[1], zero_based=zero_based),
+        notes,
+    )
 
 
 def _with_labels(text: str) -> str:
     """`text` with a dummy label on each line. Without labels, an empty line is a row of zeros."""
-    return "\n".join(f"0 {line}" if not line.lstrip().startswith("#") else line
-                     for line in text.rstrip().split("\n"))  # fmt: skip
+    return "\n".join(
+        f"0 {line}" if not line.lstrip().startswith("#") else line
+        for line in text.rstrip().split("\n")
+    )
 
 
 def _parse(text: str) -> tuple[sp.csr_matrix, np.ndarray]:
@@ -77,8 +87,10 @@ def _parse(text: str) -> tuple[sp.csr_matrix, np.ndarray]:
         raise InputError(f"line {_line_of_row(text, row)}: the label is {y[row]}")
     if not np.isfinite(X.data).all():
         entry = np.isfinite(X.data).argmin()
-        raise InputError(f"line {_line_of_entry(text, X, entry)}, feature {X.indices[entry]}: "
-                         f"{X.data[entry]} is not a finite number")  # fmt: skip
+        raise InputError(
+            f"line {_line_of_entry(text, X, entry)}, feature {X.indices[entry]}: "
+            f"{X.data[entry]} is not a finite number"
+        )
     return X, y
 
 
@@ -89,8 +101,10 @@ def _culprit(error: Exception) -> str:
 
 
 def _too_large(line: int) -> TooLargeError:
-    return TooLargeError(f"line {line} has a feature index above the limit of "
-                         f"{MAX_FEATURE_INDEX:,}. Renumber or hash the features")  # fmt: skip
+    return TooLargeError(
+        f"line {line} has a feature index above the limit of "
+        f"{MAX_FEATURE_INDEX:,}. Renumber or hash the features"
+    )
 
 
 def _line_of_row(text: str, row: np.integer) -> int:

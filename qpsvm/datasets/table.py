@@ -21,8 +21,14 @@ _EXACT = {"float_precision": "round_trip"} if _OLD else {}
 _COMMENT = re.compile(r"\n# .*")  # below the header a blank must follow, as "#1" may be a label
 
 
-def read(text: str, source: str, layout: Layout, target: str | int | None,
-         ignore: Sequence[str | int], like: Schema | None) -> Dataset:  # fmt: skip
+def read(
+    text: str,
+    source: str,
+    layout: Layout,
+    target: str | int | None,
+    ignore: Sequence[str | int],
+    like: Schema | None,
+) -> Dataset:
     """Parse `text`, and check every cell that is used."""
     columns = Columns(layout.names, layout.width)
     if like is None:
@@ -49,8 +55,9 @@ def read(text: str, source: str, layout: Layout, target: str | int | None,
     chosen = frame[features]
     numeric = all(dtype.kind in "iuf" for dtype in chosen.dtypes)
     if not (numeric and np.isfinite(X := chosen.to_numpy(np.float64)).all()):
-        X = np.array([cells.numbers(frame[k], layout.decimal, partial(place, k))
-                      for k in features]).T  # fmt: skip
+        X = np.array(
+            [cells.numbers(frame[k], layout.decimal, partial(place, k)) for k in features]
+        ).T
     y = None
     # A test file may keep the target's column and leave it empty.
     if position is not None and (like is None or not cells.unfilled(frame[position])):

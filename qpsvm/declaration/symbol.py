@@ -46,6 +46,10 @@ class Symbol:
         symbol.terms, symbol.values = {m: c for m, c in terms.items() if c}, values
         return symbol
 
+    @property
+    def is_one(self) -> bool:
+        return self.terms == {(): 1}
+
     def evaluate(self, convert: Callable[[Any], Any]) -> Any:
         """The value, after `convert` has made floats or fractions of the named values."""
         total: Any = convert(0)
@@ -78,6 +82,8 @@ class Symbol:
         return Symbol._from(terms, self._shared(other))
 
     def __mul__(self, other: Any) -> "Symbol":
+        if hasattr(other, "__rmatmul__") and not hasattr(other, "shape"):  # values of f
+            return NotImplemented
         other = Symbol.of(other)
         terms: dict[Monomial, Any] = {}
         for left, a in self.terms.items():

@@ -39,8 +39,15 @@ class _Classifier(ClassifierMixin, BaseSVM):
         self._check_options()
         X, y = self._validated(X, y)
         check_classification_targets(y)
-        pairs = one_vs_one(self._formulation, X, y, kernel=kernel, sample_weight=sample_weight,
-                           class_weight=self._class_weight(y), solver=self._solve)  # fmt: skip
+        pairs = one_vs_one(
+            self._formulation,
+            X,
+            y,
+            kernel=kernel,
+            sample_weight=sample_weight,
+            class_weight=self._class_weight(y),
+            solver=self._solve,
+        )
         pairs = replace(pairs, solutions=[self._rescaled(pair) for pair in pairs.solutions])
         self._sigmoids = self._calibrate(pairs, sample_weight) if probability else None
         support, reports = pairs.support, [pair.kkt for pair in pairs.solutions]

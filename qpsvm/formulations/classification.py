@@ -15,6 +15,8 @@ from qpsvm.runtime.validation import number
 class HardMargin(Formulation):
     """minimise ½‖w‖² subject to yᵢf(xᵢ) ≥ 1, where f(x) = ⟨w, Φ(x)⟩ + b."""
 
+    row_wise = True
+
     def __init__(self, X: Any, y: Any, *, kernel: Any = None, bias: bool = True) -> None:
         classes, self.y, _ = inputs.two_classes(y, inputs.count(X, kernel))
         sign = Symbol("yᵢ", self.y)
@@ -35,9 +37,21 @@ class SoftMargin(Formulation):
         Multiplies C for each class.
     """
 
-    def __init__(self, X: Any, y: Any, *, C: float = 1.0, slack: str = "l1", kernel: Any = None,
-                 bias: bool = True, sample_weight: Any = None, class_weight: Any = None,
-                 delta: float = 1.0) -> None:  # fmt: skip
+    row_wise = True
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        C: float = 1.0,
+        slack: str = "l1",
+        kernel: Any = None,
+        bias: bool = True,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+        delta: float = 1.0,
+    ) -> None:
         n = inputs.count(X, kernel)
         classes, self.y, weight = inputs.two_classes(y, n, sample_weight, class_weight)
         sign = Symbol("yᵢ", self.y)
@@ -54,21 +68,38 @@ class NuSVC(Formulation):
     At most a share ν of the samples are margin errors, and at least ν are support vectors.
     """
 
-    def __init__(self, X: Any, y: Any, *, nu: float = 0.5, kernel: Any = None, bias: bool = True,
-                 sample_weight: Any = None, class_weight: Any = None) -> None:  # fmt: skip
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        nu: float = 0.5,
+        kernel: Any = None,
+        bias: bool = True,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+    ) -> None:
         n = inputs.count(X, kernel)
         classes, self.y, weight = inputs.two_classes(y, n, sample_weight, class_weight)
         self.nu = number("nu", nu, high=1)
         sizes = np.bincount(self.y > 0, weight)
         self._largest_nu = largest = 2 * sizes.min() / sizes.sum() if bias else 1.0
         if self.nu > largest * (1 + 1e-15):
-            raise InputError(f"nu={nu:g} is infeasible: it cannot exceed twice the share of the "
-                             f"smaller class, {largest:.6g}")  # fmt: skip
+            raise InputError(
+                f"nu={nu:g} is infeasible: it cannot exceed twice the share of the "
+                f"smaller class, {largest:.6g}"
+            )
         sign = Symbol("yᵢ", self.y)
         penalty = Penalty(upper=inputs.weighted(1 / inputs.total(weight, n), weight))
         rows = Rows(sign, 0, penalty, inputs.with_bias(bias, sign) | {"ρ": -1})
-        super().__init__(X, rows, kernel=kernel, classes=classes, cost={"ρ": -Symbol("ν", self.nu)},
-                         weights=inputs.weights(sample_weight, n))  # fmt: skip
+        super().__init__(
+            X,
+            rows,
+            kernel=kernel,
+            classes=classes,
+            cost={"ρ": -Symbol("ν", self.nu)},
+            weights=inputs.weights(sample_weight, n),
+        )
 
     def margin(self, point: Point) -> float:
         """The distance 2ρ/‖w‖ between the level sets f = −ρ and f = +ρ."""

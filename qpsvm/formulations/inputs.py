@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from qpsvm.declaration import Penalty, Symbol
-from qpsvm.errors import InputError
+from qpsvm.errors import InputError, TooLargeError
 from qpsvm.kernels.supplied import as_kernel
-from qpsvm.runtime.validation import Array, column, flag, number, option, vector
+from qpsvm.runtime.validation import Array, Ints, column, flag, number, option, vector
+
+MAX_ROWS = 5_000_000  # a solve takes a few hundred bytes for each
 
 
 def count(X: Any, kernel: Any) -> int:
@@ -17,19 +19,19 @@ def count(X: Any, kernel: Any) -> int:
     return shape[0] if len(shape) == 2 and shape[0] else as_kernel(kernel).check(X).shape[0]
 
 
-def encode(y: Any, n: int) -> tuple[Array, Array]:
+def encode(y: Any, n: int, name: str = "y") -> tuple[Array, Array]:
     """The distinct labels in order, and each sample's position among them."""
     mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
-    y = column("y", np.asarray(y, dtype=object if mixed else None), n)
+    y = column(name, np.asarray(y, dtype=object if mixed else None), n)
     if y.dtype.kind in "fc":
-        vector("y", y, n)
+        vector(name, y, n)
     elif y.dtype.kind == "O":
         for row, label in enumerate(y):
             if str(label) in ("nan", "<NA>", "None", "NaT") and not isinstance(label, str):
-                raise InputError(f"y has no label in row {row}")
+                raise InputError(f"{name} has no label in row {row}")
             if isinstance(label, str) != isinstance(y[0], str):
                 raise InputError(
-                    f"y mixes text and numbers: {y[0]!r} in row 0, {label!r} in row {row}"
+                    f"{name} mixes text and numbers: {y[0]!r} in row 0, {label!r} in row {row}"
                 )
         y = np.array(y.tolist())
     return np.unique(y, return_inverse=True)
@@ -44,16 +46,40 @@ def two_classes(
         raise InputError(f"y has only one class, {classes[0].item()!r}; two are needed")
     if len(classes) > 2:
         shown = ", ".join(map(repr, classes[:5].tolist())) + ", …" * (len(classes) > 5)
-        raise InputError(f"y has {len(classes)} classes ({shown}) but this formulation takes two; "
-                         "qpsvm.estimators.SVC takes more")  # fmt: skip
+        raise InputError(
+            f"y has {len(classes)} classes ({shown}) but this formulation takes two; "
+            "qpsvm.estimators.SVC takes more"
+        )
     weight = weights(sample_weight, n)
     if class_weight is not None:
         per_class = class_weights(class_weight, classes, np.bincount(codes, weight))
         weight = per_class[codes] * (1.0 if weight is None else weight)
     if (totals := np.bincount(codes, weight)).min() == 0:
-        raise InputError(f"only one class has any weight: sample_weight or class_weight is zero "
-                         f"on all of class {classes[totals.argmin()].item()!r}")  # fmt: skip
+        raise InputError(
+            f"only one class has any weight: sample_weight or class_weight is zero "
+            f"on all of class {classes[totals.argmin()].item()!r}"
+        )
     return classes, 2.0 * codes - 1, weight
+
+
+def many_classes(y: Any, n: int, sample_weight: Any) -> tuple[Array, Ints, Array | None]:
+    """The labels in order, each sample's position among them, and the weights."""
+    classes, codes = encode(y, n)
+    if len(classes) == 1:
+        raise InputError(f"y has only one class, {classes[0].item()!r}; two are needed")
+    require_rows(n * len(classes), "samples × classes", "Is y a measurement? Then use regression.")
+    weight = weights(sample_weight, n)
+    if (totals := np.bincount(codes, weight)).min() == 0:
+        raise InputError(
+            f"sample_weight is zero on all of class {classes[totals.argmin()].item()!r}"
+        )
+    return classes, codes, weight
+
+
+def require_rows(count: int, what: str, remedy: str) -> None:
+    """Refuse a declaration with too many rows, before they are made."""
+    if count > MAX_ROWS:
+        raise TooLargeError(f"there are {count:,} {what}; the limit is {MAX_ROWS:,}. {remedy}")
 
 
 def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
@@ -66,8 +92,12 @@ def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
         raise InputError(
             f"class_weight names {unknown[0]!r}, which is not among the labels {labels}"
         )
-    return np.array([number(f"class_weight[{label!r}]", class_weight.get(label, 1), closed=True)
-                     for label in labels])  # fmt: skip
+    return np.array(
+        [
+            number(f"class_weight[{label!r}]", class_weight.get(label, 1), closed=True)
+            for label in labels
+        ]
+    )
 
 
 def weights(sample_weight: Any, n: int) -> Array | None:
@@ -82,9 +112,11 @@ def weights(sample_weight: Any, n: int) -> Array | None:
     return weight
 
 
-def weighted(value: Symbol, weight: Array | None) -> Symbol:
-    """`value` times each sample's weight."""
-    return value if weight is None else value * Symbol("sᵢ", weight)
+def weighted(value: Symbol, weight: Array | None, samples: Ints | None = None) -> Symbol:
+    """`value` times the weight of each sample, or of each of `samples`."""
+    if weight is None:
+        return value
+    return value * Symbol("sᵢ", weight if samples is None else weight[samples])
 
 
 def total(weight: Array | None, n: int) -> Symbol:

@@ -29,8 +29,15 @@ class OneClass(Formulation):
         weight = inputs.weights(sample_weight, n)
         outliers = Symbol("ν", number("nu", nu, high=1)) * inputs.total(weight, n)
         rows = Rows(1, 0, Penalty(upper=inputs.weighted(1 / outliers, weight)), {"ρ": -1})
-        super().__init__(X, rows, kernel=kernel, cost={"ρ": -1}, offset={"ρ": -1}, classes=(-1, 1),
-                         weights=weight)  # fmt: skip
+        super().__init__(
+            X,
+            rows,
+            kernel=kernel,
+            cost={"ρ": -1},
+            offset={"ρ": -1},
+            classes=(-1, 1),
+            weights=weight,
+        )
 
     def model(self, point: Point) -> Model:
         """The decision function. Where the optimum is w = 0 there is none."""

@@ -17,9 +17,21 @@ class EpsilonSVR(Formulation):
     targets above the tube, and the other n to targets below it.
     """
 
-    def __init__(self, X: Any, y: Any, *, C: float = 1.0, epsilon: float = 0.1, slack: str = "l1",
-                 kernel: Any = None, bias: bool = True, sample_weight: Any = None,
-                 delta: float = 1.0) -> None:  # fmt: skip
+    row_wise = True
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        slack: str = "l1",
+        kernel: Any = None,
+        bias: bool = True,
+        sample_weight: Any = None,
+        delta: float = 1.0,
+    ) -> None:
         n = inputs.count(X, kernel)
         self.y, weight = vector("y", y, n), inputs.weights(sample_weight, n)
         self.epsilon = number("epsilon", epsilon, closed=True)
@@ -35,8 +47,17 @@ class NuSVR(Formulation):
     At most a share ν of the samples lie outside the tube. LIBSVM's C is this C divided by n.
     """
 
-    def __init__(self, X: Any, y: Any, *, C: float = 1.0, nu: float = 0.5, kernel: Any = None,
-                 bias: bool = True, sample_weight: Any = None) -> None:  # fmt: skip
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        C: float = 1.0,
+        nu: float = 0.5,
+        kernel: Any = None,
+        bias: bool = True,
+        sample_weight: Any = None,
+    ) -> None:
         n = inputs.count(X, kernel)
         self.y, weight = vector("y", y, n), inputs.weights(sample_weight, n)
         price, target = Symbol("C", number("C", C)), Symbol("yᵢ", self.y)
@@ -49,8 +70,18 @@ class NuSVR(Formulation):
 class LeastSquares(Formulation):
     """minimise ½‖w‖² + ½C Σ (yᵢ − f(xᵢ))²: kernel ridge regression, or for y = ±1 the LS-SVM."""
 
-    def __init__(self, X: Any, y: Any, *, C: float = 1.0, kernel: Any = None, bias: bool = True,
-                 sample_weight: Any = None) -> None:  # fmt: skip
+    row_wise = True
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        C: float = 1.0,
+        kernel: Any = None,
+        bias: bool = True,
+        sample_weight: Any = None,
+    ) -> None:
         n = inputs.count(X, kernel)
         self.y, weight = vector("y", y, n), inputs.weights(sample_weight, n)
         penalty = Penalty(
@@ -63,8 +94,19 @@ class LeastSquares(Formulation):
 class Quantile(Formulation):
     """minimise ½‖w‖² + C Σ max(τξᵢ, (τ − 1)ξᵢ) with ξᵢ = yᵢ − f(xᵢ): f is the τ-quantile of y."""
 
-    def __init__(self, X: Any, y: Any, *, tau: float = 0.5, C: float = 1.0, kernel: Any = None,
-                 bias: bool = True, sample_weight: Any = None) -> None:  # fmt: skip
+    row_wise = True
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        tau: float = 0.5,
+        C: float = 1.0,
+        kernel: Any = None,
+        bias: bool = True,
+        sample_weight: Any = None,
+    ) -> None:
         n = inputs.count(X, kernel)
         self.y, weight = vector("y", y, n), inputs.weights(sample_weight, n)
         if number("tau", tau, high=1) == 1:

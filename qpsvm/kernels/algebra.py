@@ -26,11 +26,15 @@ class _Combination(Kernel):
         object.__setattr__(self, "parts", tuple(map(as_kernel, self.parts)))
         domains = sorted({part.domain for part in self.parts})
         if GRAM_MATRICES in domains:
-            raise InputError("a precomputed kernel has no points to share with another kernel; "
-                             "add or multiply the Gram matrices themselves")  # fmt: skip
+            raise InputError(
+                "a precomputed kernel has no points to share with another kernel; "
+                "add or multiply the Gram matrices themselves"
+            )
         if len(domains) != 1:
-            raise InputError(f"{type(self).__name__} needs kernels on one kind of point, "
-                             f"not on {' and '.join(domains) or 'none'}")  # fmt: skip
+            raise InputError(
+                f"{type(self).__name__} needs kernels on one kind of point, "
+                f"not on {' and '.join(domains) or 'none'}"
+            )
 
     @classmethod
     def of(cls, *kernels: Any) -> Self:
@@ -190,8 +194,10 @@ class Columns(Derived):
     def check(self, X: Any, name: str = "X") -> Matrix:
         X = matrix(name, X)
         if max(self.columns) >= X.shape[1]:
-            raise InputError(f"the kernel uses column {max(self.columns)}, but {name} has only "
-                             f"columns 0 to {X.shape[1] - 1}")  # fmt: skip
+            raise InputError(
+                f"the kernel uses column {max(self.columns)}, but {name} has only "
+                f"columns 0 to {X.shape[1] - 1}"
+            )
         self.kernel.check(self._take(X), f"{name}[:, {list(self.columns)}]")
         return X
 

@@ -86,8 +86,10 @@ def positive_spectrum(kernel: Kernel, X: Matrix, weights: Array | None) -> tuple
     """
     n = X.shape[0]
     if n > MAX_EIGEN_ROWS:
-        raise TooLargeError(f"the eigenvectors of a Gram matrix are limited to {MAX_EIGEN_ROWS:,} "
-                            f"points, not {n:,}. Use fewer points.")  # fmt: skip
+        raise TooLargeError(
+            f"the eigenvectors of a Gram matrix are limited to {MAX_EIGEN_ROWS:,} "
+            f"points, not {n:,}. Use fewer points."
+        )
     K = kernel.gram(X).full()
     if not np.isfinite(K).all():
         raise InputError(f"{kernel} overflows on X; scale the features")

@@ -65,8 +65,10 @@ class SumGram(EntrywiseGram):
         self.weights = weights
 
     def combine(self, values: Iterator[Array]) -> Array:
-        terms = (value if weight == 1 else np.multiply(value, weight, out=value)
-                 for value, weight in zip(values, self.weights, strict=True))  # fmt: skip
+        terms = (
+            value if weight == 1 else np.multiply(value, weight, out=value)
+            for value, weight in zip(values, self.weights, strict=True)
+        )
         return _fold(np.add, terms)
 
     def dot(self, rows: Array, columns: Array, coef: Array) -> Array:

@@ -33,15 +33,19 @@ class FeatureMap(Kernel):
         X = self.check(X)
         features = matrix("Φ(X)", self.function(X.copy()))  # the function may work in place
         if features.shape[0] != X.shape[0]:
-            raise InputError(f"a feature map must return a row for each of the {X.shape[0]} "
-                             f"points, not shape {features.shape}")  # fmt: skip
+            raise InputError(
+                f"a feature map must return a row for each of the {X.shape[0]} "
+                f"points, not shape {features.shape}"
+            )
         return features
 
     def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
         left, right = self.features(X), None if Z is None else self.features(Z)
         if right is not None and left.shape[1] != right.shape[1]:
-            raise InputError(f"a feature map must give every point the same features, but it "
-                             f"returned {left.shape[1]} and then {right.shape[1]}")  # fmt: skip
+            raise InputError(
+                f"a feature map must give every point the same features, but it "
+                f"returned {left.shape[1]} and then {right.shape[1]}"
+            )
         return FeatureGram(left, right)
 
     def rational(self, X: Matrix) -> Array:
@@ -64,8 +68,11 @@ class PolynomialMap(Polynomial):
         """Φ(x) for each row of X."""
         X = self.check(X)
         kernel, (n, d) = cast(Polynomial, self.fit(X)), X.shape
-        require_room("The polynomial feature map", (n, count_monomials(kernel, d)),
-                     "Polynomial gives the same kernel without it.")  # fmt: skip
+        require_room(
+            "The polynomial feature map",
+            (n, count_monomials(kernel, d)),
+            "Polynomial gives the same kernel without it.",
+        )
         factors, weights = expansion(kernel, d)
         with np.errstate(over="ignore", invalid="ignore"):
             features = monomials(X, factors)

@@ -7,8 +7,8 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from qpsvm.errors import InputError
+from qpsvm.kernels.tiles import combine, gather, read_only
 from qpsvm.runtime.cached import cached_property
-from qpsvm.runtime.forks import importing
 from qpsvm.runtime.memory import memory_for
 from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import (
@@ -79,9 +79,10 @@ class Gram:
     def outputs(self, coef: Array) -> Array:
         """K @ coef, visiting each distinct point once and only the non-zero coefficients."""
         n = self.shape[0]
-        merged = np.bincount(self.twins, coef, n)
-        distinct, used = np.flatnonzero(self.twins == np.arange(n)), np.flatnonzero(merged)
-        out = np.empty(n)
+        merged = np.zeros(coef.shape)
+        np.add.at(merged, self.twins, coef)
+        distinct = np.flatnonzero(self.twins == np.arange(n))
+        used, out = np.flatnonzero(merged.reshape(n, -1).any(axis=1)), np.empty(coef.shape)
         out[distinct] = self.dot(distinct, used, merged[used])
         return out[self.twins]
 
@@ -167,15 +168,9 @@ class StoredGram(Gram):
         self.K, self.shape, self._symmetric = K, K.shape, symmetric
 
     def block(self, rows: Array, columns: Array) -> Array:
-        with importing:
-            from qpsvm.kernels.tiles import gather, read_only
-
         return gather(read_only(self.K), rows, columns)
 
     def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
-        with importing:
-            from qpsvm.kernels.tiles import combine, read_only
-
         if not self._symmetric or coef.ndim > 1 or len(rows) < len(columns):
             return super().dot(rows, columns, coef)
         return combine(read_only(self.K), columns, coef, rows)  # which reads fewer rows of K
@@ -201,8 +196,10 @@ class FunctionGram(Gram):
             return np.zeros(shape)
         K = self._function(self._left[rows], self._right[columns])
         if np.shape(K) != shape:
-            raise InputError(f"kernel(X, Z) must return the {shape[0]} × {shape[1]} Gram block of "
-                             f"its two sets of points, not shape {np.shape(K)}")  # fmt: skip
+            raise InputError(
+                f"kernel(X, Z) must return the {shape[0]} × {shape[1]} Gram block of "
+                f"its two sets of points, not shape {np.shape(K)}"
+            )
         return np.array(dense(matrix("kernel(X, Z)", K)))
 
 
@@ -231,7 +228,7 @@ def absolute_product(X: Matrix, v: Array, transposed: bool = False) -> Array:
     step = STRIP_ENTRIES // X.shape[1] + 1
     strips = [slice(start, start + step) for start in range(0, len(X), step)]
     if transposed:
-        return np.sum([v[strip] @ np.abs(X[strip]) for strip in strips], axis=0)
+        return np.sum([np.abs(X[strip]).T @ v[strip] for strip in strips], axis=0)
     return np.concatenate([np.abs(X[strip]) @ v for strip in strips])
 
 

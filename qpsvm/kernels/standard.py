@@ -10,7 +10,7 @@ from qpsvm.errors import InputError
 from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.form import Form, Profile, Term
 from qpsvm.kernels.gram import FeatureGram, Gram, squared_norms
-from qpsvm.runtime.forks import importing
+from qpsvm.kernels.tiled import tiled_gram
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array, Matrix, integer, number, option
 
@@ -36,9 +36,6 @@ class VectorKernel(Kernel):
         raise NotImplementedError
 
     def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
-        with importing:
-            from qpsvm.kernels.tiled import tiled_gram  # imports Numba, so not before it is needed
-
         return tiled_gram(self.form, X, Z)
 
     def rational(self, X: Matrix) -> Array:
@@ -212,8 +209,10 @@ class Histogram(VectorKernel):
         X = super().check(X, name)
         if X.min() < 0:
             rows, columns = (X < 0).nonzero()
-            raise InputError(f"the histogram kernel needs non-negative data, but {name} is "
-                             f"negative in row {rows[0]}, column {columns[0]}")  # fmt: skip
+            raise InputError(
+                f"the histogram kernel needs non-negative data, but {name} is "
+                f"negative in row {rows[0]}, column {columns[0]}"
+            )
         return X
 
     @property

@@ -86,5 +86,7 @@ def as_kernel(kernel: Any) -> Kernel:
         return kernel
     if callable(kernel) and not isinstance(kernel, type):
         return Function(kernel)
-    raise InputError(f"kernel must be an object such as RBF(gamma=0.5) from qpsvm.kernels, "
-                     f"or a function of two sets of points, not {kernel!r}")  # fmt: skip
+    raise InputError(
+        f"kernel must be an object such as RBF(gamma=0.5) from qpsvm.kernels, "
+        f"or a function of two sets of points, not {kernel!r}"
+    )

@@ -83,11 +83,17 @@ class TiledGram(Gram):
 
     def fill(self, rows: Array, columns: Array, out: Array) -> None:
         if len(rows) > len(columns):
-            for_slices(lambda part: self._sweep(rows[part], columns, _NO_DENSE, out[part], 0),
-                       len(rows), self._share(len(rows), len(columns)))  # fmt: skip
+            for_slices(
+                lambda part: self._sweep(rows[part], columns, _NO_DENSE, out[part], 0),
+                len(rows),
+                self._share(len(rows), len(columns)),
+            )
         else:
-            for_slices(lambda part: self._sweep(rows, columns[part], _NO_DENSE, out, part.start),
-                       len(columns), self._share(len(columns), len(rows)))  # fmt: skip
+            for_slices(
+                lambda part: self._sweep(rows, columns[part], _NO_DENSE, out, part.start),
+                len(columns),
+                self._share(len(columns), len(rows)),
+            )
 
     def block(self, rows: Array, columns: Array) -> Array:
         out = np.empty((len(rows), len(columns)))
@@ -97,8 +103,11 @@ class TiledGram(Gram):
     def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
         vectors = np.array(coef.T, order="C", ndmin=2)
         out = np.zeros((len(rows), len(vectors)))
-        for_slices(lambda part: self._sweep(rows[part], columns, vectors, out[part], 0),
-                   len(rows), self._share(len(rows), len(columns)))  # fmt: skip
+        for_slices(
+            lambda part: self._sweep(rows[part], columns, vectors, out[part], 0),
+            len(rows),
+            self._share(len(rows), len(columns)),
+        )
         return out.reshape(len(rows), *coef.shape[1:])
 
     @cached_property
@@ -133,8 +142,19 @@ class TiledGram(Gram):
             widest = max(32, PANEL * 256 // depth)  # a panel should fit the second-level cache
         # Equal panels of whole vectors: a scalar remainder would cost as much as the rest.
         width = 32 * math.ceil(len(columns) / math.ceil(len(columns) / widest) / 32)
-        tiles.sweep(self._code, self._left, self._right, rows, columns, depth, width, inverted,
-                    coef, out, at)  # fmt: skip
+        tiles.sweep(
+            self._code,
+            self._left,
+            self._right,
+            rows,
+            columns,
+            depth,
+            width,
+            inverted,
+            coef,
+            out,
+            at,
+        )
 
 
 def _operand(X: Matrix, shifts: Array) -> tuple[Array, Any, Array]:

@@ -182,8 +182,19 @@ def _inner(a: Array, b: Array) -> float:
 
 
 @compiled
-def sweep(form: Any, X: Any, Z: Any, rows: Array, columns: Array, depth: int, width: int,
-          inverted: Any, coef: Array, out: Array, at: int) -> None:  # fmt: skip
+def sweep(
+    form: Any,
+    X: Any,
+    Z: Any,
+    rows: Array,
+    columns: Array,
+    depth: int,
+    width: int,
+    inverted: Any,
+    coef: Array,
+    out: Array,
+    at: int,
+) -> None:
     """Evaluate K between X[rows] and Z[columns], `width` columns at a time.
 
     X and Z are (dense points, CSR arrays, shifts), with one of the first two empty. A panel is

@@ -20,8 +20,17 @@ FORMAT, HEADER = "qpsvm-model", "model.json"
 VERSION = 2
 READABLE = (1, VERSION)
 # What zipfile, json, NumPy and the constructors raise on bytes that are not what they should be.
-DAMAGE = (zipfile.BadZipFile, ValueError, TypeError, LookupError, AttributeError, ArithmeticError,
-          EOFError, OSError, RuntimeError)  # fmt: skip
+DAMAGE = (
+    zipfile.BadZipFile,
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    EOFError,
+    OSError,
+    RuntimeError,
+)
 
 
 class UnknownName(Exception):

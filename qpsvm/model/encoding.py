@@ -19,9 +19,26 @@ from qpsvm.model.archive import UnknownName
 from qpsvm.runtime.validation import Array
 
 # The only classes that a file can name. These names and their fields are part of the format.
-KERNELS = ("Cauchy", "Clipped", "Columns", "Epanechnikov", "Histogram", "Laplacian", "Linear",
-           "Polynomial", "PolynomialMap", "Power", "Precomputed", "Product", "RBF", "Scaled",
-           "Sigmoid", "Spectrum", "Sum", "Uniform")  # fmt: skip
+KERNELS = (
+    "Cauchy",
+    "Clipped",
+    "Columns",
+    "Epanechnikov",
+    "Histogram",
+    "Laplacian",
+    "Linear",
+    "Polynomial",
+    "PolynomialMap",
+    "Power",
+    "Precomputed",
+    "Product",
+    "RBF",
+    "Scaled",
+    "Sigmoid",
+    "Spectrum",
+    "Sum",
+    "Uniform",
+)
 SCALARS = (type(None), bool, int, float, str)
 CSR = ("data", "indices", "indptr")
 
@@ -47,11 +64,15 @@ def encode(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
         if isinstance(value, kernels.Kernel):
             kind = type(value).__name__
             if kind not in KERNELS or type(value) is not getattr(kernels, kind):
-                raise InputError(f"a {kind} kernel cannot be saved, since it is Python code; use "
-                                 "a built-in kernel, or Precomputed()")  # fmt: skip
+                raise InputError(
+                    f"a {kind} kernel cannot be saved, since it is Python code; use "
+                    "a built-in kernel, or Precomputed()"
+                )
             return {"kernel": kind, "fields": attributes(value, _names(value), f"{name}.")}
-        raise InputError(f"the model's {name} is a {type(value).__name__}, which cannot be saved; "
-                         "use text or numbers")  # fmt: skip
+        raise InputError(
+            f"the model's {name} is a {type(value).__name__}, which cannot be saved; "
+            "use text or numbers"
+        )
 
     def attributes(owner: Any, names: Any, prefix: str) -> dict[str, Any]:
         return {name: encoded(getattr(owner, name), prefix + name) for name in names}

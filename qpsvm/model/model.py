@@ -26,6 +26,9 @@ BATCH = 2**22  # the most numbers in a dense temporary: 32 MB
 class Model:
     """The decision function f(x) = Σ coefᵢ K(vectorsᵢ, x) + b, or one for each pair of classes.
 
+    A model with several outputs and no `counts` has a column of `coef` and `w`, and an entry of
+    `b`, for each. It predicts the class whose output is largest.
+
     A model is immutable; ``dataclasses.replace(model, scale=...)`` gives a changed copy.
 
     Attributes
@@ -54,6 +57,10 @@ class Model:
         and not the first.
     origin : ndarray or None
         For a ball far from 0, the point in feature space that Φ(x) and `w` are taken from.
+    thresholds : ndarray or None
+        The cuts between ordered classes: a point's level is the number of them that f reaches.
+    columns, beta : ndarray or None
+        For a semiparametric model, f also has the term Σ betaⱼ·x[columnsⱼ].
     """
 
     kernel: Kernel
@@ -71,12 +78,15 @@ class Model:
     metadata: dict[str, Any] = field(default_factory=dict)
     break_ties: bool = False
     origin: Array | None = None
+    thresholds: Array | None = None
+    columns: Array | None = None
+    beta: Array | None = None
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row of X.
 
         With more than two classes there is a column for each of the pairs (0, 1), (0, 2), …,
-        (1, 2), …, which is positive where the second class wins.
+        (1, 2), …, which is positive where the second class wins; or else for each output.
         """
         values = list(self.decision_batches(X))
         return values[0] if len(values) == 1 else np.concatenate(values)
@@ -94,9 +104,15 @@ class Model:
         """A label for each row of X, or for regression f(x)."""
         if self.classes is None:
             return self.decision_function(X)
-        count = len(self.classes)
-        chosen = [winners(values, count, self.break_ties) for values in self.decision_batches(X)]
-        return self.classes[np.concatenate(chosen)]
+        return self.classes[np.concatenate([self.choose(f) for f in self.decision_batches(X)])]
+
+    def choose(self, values: Array) -> Array:
+        """The position in `classes` that each row of decision values stands for."""
+        if self.thresholds is not None:
+            return np.searchsorted(np.sort(self.thresholds), values, side="right")
+        if self.counts is None and values.ndim == 2:
+            return values.argmax(axis=1)
+        return winners(values, 2 if self.counts is None else len(self.counts), self.break_ties)
 
     def polynomial(self) -> WrittenPolynomial:
         """The decision function of a linear or polynomial kernel, multiplied out."""
@@ -126,7 +142,16 @@ class Model:
         size, d = self.vectors.shape[0], self.n_features
         count = 2 if self.counts is None else len(self.counts)
         others, pairs = ((), ()) if count == 2 else ((count - 1,), (math.comb(count, 2),))
+        if self.counts is None and np.ndim(self.b) == 1:
+            others = pairs = (count := len(self.b),)
+        if self.thresholds is not None:
+            count = np.size(self.thresholds) + 1
+        if (self.columns is None) != (self.beta is None):
+            raise InputError("the model needs both columns and beta, or neither")
         shapes = {
+            "thresholds": (count - 1,) if pairs == () else None,
+            "columns": (np.size(self.columns),),
+            "beta": (np.size(self.columns), *pairs),
             "vectors": (size, d)[: self.vectors.ndim],
             "coef": (size, *others),
             "b": pairs,
@@ -143,6 +168,8 @@ class Model:
                 raise InputError(f"the model's {name} has shape {np.shape(value)}, not {shape}")
         if self.counts is not None and (self.counts.sum() != size or self.counts.min() < 0):
             raise InputError(f"the model's counts do not add up to its {size} vectors")
+        if self.columns is not None and not np.isin(self.columns, np.arange(d or 0)).all():
+            raise InputError(f"the model's columns are not among its {d} features")
 
     @property
     def _n_weights(self) -> int:
@@ -159,20 +186,26 @@ class Model:
 
     @property
     def _affine(self) -> bool:
-        return self.w is not None and isinstance(self.kernel, Linear) and not self.sphere
+        return (
+            self.w is not None
+            and isinstance(self.kernel, Linear)
+            and not self.sphere
+            and self.beta is None
+        )
 
     def _decide(self, X: Matrix) -> Array:
         if self._affine and self.mean is not None and sp.issparse(X):
             # Centring would fill X in, and a linear function lets the bias take the mean instead.
             return self._scaled(X) @ self.w + (self.b - self._scaled(self.mean) @ self.w)
         X = self._scaled(X if self.mean is None else dense(X) - self.mean)
+        b = self.b if self.beta is None else self.b + dense(X[:, self.columns]) @ self.beta
         if self.w is None:
-            values = self._expansion(X) + self.b
+            values = self._expansion(X) + b
             return 2 * values - self.kernel.gram(X).diagonal if self.sphere else values
         features = explicit_features(self.kernel, X)
         if self.origin is not None:
             features = dense(features) - self.origin
-        values = features @ self.w + self.b
+        values = features @ self.w + b
         return 2 * values - squared_norms(features) if self.sphere else values
 
     def _expansion(self, X: Matrix) -> Array:
@@ -213,7 +246,10 @@ class Model:
 
     def __repr__(self) -> str:
         size = f"{len(self.coef)} support vectors" if self.w is None else f"{len(self.w)} weights"
-        last = f"b={self.b:.6g}" if self.counts is None else f"{len(self.counts)} classes"
+        if self.counts is not None or self.thresholds is not None:
+            last = f"{np.size(self.classes)} classes"
+        else:
+            last = f"{len(self.b)} outputs" if np.ndim(self.b) else f"b={self.b:.6g}"
         return f"Model({self.kernel}, {size}, {last})"
 
 

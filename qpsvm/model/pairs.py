@@ -22,15 +22,21 @@ def contests(count: int) -> Array:
 def votes(values: Array, count: int) -> Array:
     """How many pairs each class wins, from decision values with a column per pair."""
     second_wins = values.T >= 0
-    wins = [second_wins[pairs[:c]].sum(axis=0) + (~second_wins[pairs[c:]]).sum(axis=0)
-            for c, pairs in enumerate(contests(count))]  # fmt: skip
+    wins = [
+        second_wins[pairs[:c]].sum(axis=0) + (~second_wins[pairs[c:]]).sum(axis=0)
+        for c, pairs in enumerate(contests(count))
+    ]
     return np.transpose(wins)
 
 
 def ranks(values: Array, count: int) -> Array:
     """`votes`, plus less than ⅓ that grows with a class's summed decision values, to break ties."""
-    totals = np.transpose([values.T[pairs[:c]].sum(axis=0) - values.T[pairs[c:]].sum(axis=0)
-                           for c, pairs in enumerate(contests(count))])  # fmt: skip
+    totals = np.transpose(
+        [
+            values.T[pairs[:c]].sum(axis=0) - values.T[pairs[c:]].sum(axis=0)
+            for c, pairs in enumerate(contests(count))
+        ]
+    )
     return votes(values, count) + totals / (3 * (np.abs(totals) + 1))
 
 

@@ -47,8 +47,10 @@ class WrittenPolynomial:
 def multiplied_out(model: "Model") -> WrittenPolynomial:
     """f(x) in the columns that `decision_function` takes, highest degree first."""
     kernel, d = model.kernel, model.n_features or 0
-    if model.counts is not None or model.sphere:
-        raise InputError("a multiclass or SVDD model cannot be written as one polynomial")
+    if np.ndim(model.b) or model.sphere or model.beta is not None:
+        raise InputError(
+            "a multiclass, SVDD or semiparametric model cannot be written as one polynomial"
+        )
     if isinstance(kernel, Linear) and model.w is not None:
         w = np.where(np.abs(model.w) > EPS * np.abs(model.w).max(), model.w, 0.0)
         terms = _from_vectors(model, Polynomial(1, coef0=0.0), w[None], np.ones(1))

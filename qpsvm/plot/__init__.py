@@ -10,8 +10,17 @@ from qpsvm.plot.tuning import heatmap, path
 from qpsvm.plot.view import View
 from qpsvm.solving import Solution
 
-__all__ = ["boundary", "convergence", "heatmap", "kkt", "losses", "path", "solution", "spectrum",
-           "tube"]  # fmt: skip
+__all__ = [
+    "boundary",
+    "convergence",
+    "heatmap",
+    "kkt",
+    "losses",
+    "path",
+    "solution",
+    "spectrum",
+    "tube",
+]
 
 
 def solution(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> Axes:

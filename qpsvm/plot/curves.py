@@ -29,8 +29,11 @@ def losses(
     option("task", task, ("classification", "regression"))
     epsilon, delta = number("epsilon", epsilon, closed=True), number("delta", delta)
     tau, ax = number("tau", tau, high=1), style.axes(ax)
-    slack = {"L1": Penalty(upper=1), "L2": Penalty(ridge=0.5),
-             f"Huber, δ = {delta:g}": Penalty(upper=1, ridge=delta)}  # fmt: skip
+    slack = {
+        "L1": Penalty(upper=1),
+        "L2": Penalty(ridge=0.5),
+        f"Huber, δ = {delta:g}": Penalty(upper=1, ridge=delta),
+    }
     if task == "classification":
         x, name = np.linspace(-2, 2.5, 451), "margin y f(x)"
         shortfall = 1 - x
@@ -73,11 +76,25 @@ def spectrum(kernel: Any, X: Any, ax: Axes | None = None, *, legend: bool = True
     for count, (name, values) in enumerate(spectra):
         rank, negative, look = np.arange(1, len(values) + 1), values < 0, style.series(count)
         marker = "osD^v"[count % 5] if len(values) <= 100 else ""
-        ax.plot(rank, np.abs(values), marker=marker, markevery=(~negative).tolist(), markersize=3.5,
-                linewidth=1.2, label=style.entry(name), **look)  # fmt: skip
+        ax.plot(
+            rank,
+            np.abs(values),
+            marker=marker,
+            markevery=(~negative).tolist(),
+            markersize=3.5,
+            linewidth=1.2,
+            label=style.entry(name),
+            **look,
+        )
         if negative.any():
-            ax.scatter(rank[negative], -values[negative], 30, look["color"], marker="x",
-                       label=f"    {negative.sum()} negative")  # fmt: skip
+            ax.scatter(
+                rank[negative],
+                -values[negative],
+                30,
+                look["color"],
+                marker="x",
+                label=f"    {negative.sum()} negative",
+            )
     ax.set_yscale("log")
     ax.locator_params(axis="x", integer=True)
     ax.grid(alpha=0.3)

@@ -33,8 +33,14 @@ def kkt(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> A
     for number, i in enumerate(_representatives(view)):
         grid, coef = _allowed(view, i, x[i], rate[i], across)
         curve = coef if view.task == "regression" else view.y[i] * coef
-        ax.plot(grid, curve.clip(*(up + [-1, 1] * np.diff(up))), color="#BBBBBB", linewidth=3,
-                zorder=1, label=None if number else "KKT conditions")  # fmt: skip
+        ax.plot(
+            grid,
+            curve.clip(*(up + [-1, 1] * np.diff(up))),
+            color="#BBBBBB",
+            linewidth=3,
+            zorder=1,
+            label=None if number else "KKT conditions",
+        )
     ax.set(xlim=across[[0, -1]], ylim=up)
     return style.finish(ax, *labels, view.title, legend)
 
@@ -42,8 +48,10 @@ def kkt(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> A
 def _representatives(view: View) -> Array:
     """One sample for each distinct penalty."""
     d, rows = view.formulation, view.rows
-    penalties = [np.bincount(d.index[rows], values[rows])[view.live]
-                 for values in (d.upper, d.lower, d.ridge)]  # fmt: skip
+    penalties = [
+        np.bincount(d.owner[rows], values[rows])[view.live]
+        for values in (d.upper, d.lower, d.ridge)
+    ]
     first = view.live[np.unique(penalties, axis=1, return_index=True)[1]]
     return first if len(first) <= MOST_CURVES else first[[0, -1]]
 
@@ -51,13 +59,13 @@ def _representatives(view: View) -> Array:
 def _allowed(view: View, i: int, x: float, rate: float, grid: Array) -> tuple[Array, Array]:
     """The coefficient that sample i, now at x, would need to have at each position."""
     d = view.formulation
-    rows = view.rows[d.index[view.rows] == i]
+    rows = view.rows[d.owner[view.rows] == i]
     kinks = x + (view.level[rows] - view.f[i]) / rate
     step = 1e-6 * np.ptp(grid)  # a point on each side of a kink makes its jump upright
     grid = np.sort(np.concatenate([grid, kinks - step, kinks + step]))
     xi = (kinks - grid[:, None]) * rate / view.slope[rows]
     _, alpha = loss(xi, d.lower[rows], d.upper[rows], d.ridge[rows])
-    return grid, (d.sign[rows] * alpha).sum(1)
+    return grid, (d.signs[rows] * alpha).sum(1)
 
 
 def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> Axes:
@@ -68,8 +76,10 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
     """
     view = View(solution)
     if not solution.trace:
-        raise InputError("this solution has no trace; solve it with backend=SMO(trace=True), "
-                         "from a start that is not already optimal")  # fmt: skip
+        raise InputError(
+            "this solution has no trace; solve it with backend=SMO(trace=True), "
+            "from a start that is not already optimal"
+        )
     ax = style.axes(ax)
     objective, violation = np.array([step[1:] for step in solution.trace]).T
     done, (name, shortfall) = np.arange(len(objective)), _shortfall(solution, objective)
@@ -78,8 +88,13 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
         name: (done[: len(shortfall)] + 1, shortfall),
     }
     for number, (label, (rounds, values)) in enumerate(curves.items()):
-        ax.plot(rounds, np.where(values > 0, values, np.nan), label=label,
-                marker="o" if len(done) < 30 else "", **style.series(number))  # fmt: skip
+        ax.plot(
+            rounds,
+            np.where(values > 0, values, np.nan),
+            label=label,
+            marker="o" if len(done) < 30 else "",
+            **style.series(number),
+        )
     ax.set_yscale("log")
     ax.locator_params(axis="x", integer=True)
     ax.grid(alpha=0.3)

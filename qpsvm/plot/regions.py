@@ -45,7 +45,7 @@ def _on_line(ax: Axes, view: View, X: Array, violated: Array) -> None:
     for level, look in _lines(view):
         ax.axhline(level, **look).set_label("_nolegend_")
         _key(ax, look)
-    i = view.formulation.index[violated]
+    i = view.formulation.owner[violated]
     style.slacks(ax, np.c_[X[i], view.f[i]], np.c_[X[i], view.level[violated]])
     ax.set_xlim(x[0], x[-1])
 
@@ -65,7 +65,7 @@ def _in_plane(ax: Axes, view: View, X: Array, violated: Array) -> None:
             contour = ax.contour(across, up, f, [level], zorder=height, **plural)
             curves[level] = contour.get_paths()[0].vertices
             _key(ax, look)
-    starts, ends = X[view.formulation.index[violated]], _feet(view, X, violated, curves)
+    starts, ends = X[view.formulation.owner[violated]], _feet(view, X, violated, curves)
     drawn = np.isfinite(ends).all(axis=1)
     style.slacks(ax, starts[drawn], ends[drawn])
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
@@ -75,7 +75,7 @@ def _in_plane(ax: Axes, view: View, X: Array, violated: Array) -> None:
 
 def _feet(view: View, X: Array, rows: Array, curves: dict) -> Array:
     """For each row, the nearest point of its margin; NaN if that margin is not in the picture."""
-    i, levels, w = view.formulation.index[rows], view.level[rows], view.solution.w
+    i, levels, w = view.formulation.owner[rows], view.level[rows], view.solution.w
     if w is not None and w.any() and not view.formulation.sphere:
         return X[i] + np.outer(levels - view.f[i], w / (w @ w))
     feet = np.full((len(rows), 2), np.nan)

@@ -32,11 +32,19 @@ def tube(
         # A row is on its edge where f − y takes that value, so there y = f − edge.
         low, high = -max(*edges, 0), -min(*edges, 0)
         width = f"ε = {high:.3g}" if np.isclose(low, -high, atol=0) else f"{low:.3g} to {high:.3g}"
-        ax.fill_between(grid, f + low, f + high, facecolor=(style.BLUE, 0.12), edgecolor=style.INK,
-                        linestyle="--", linewidth=0.8, label=f"tube, {width}")  # fmt: skip
+        ax.fill_between(
+            grid,
+            f + low,
+            f + high,
+            facecolor=(style.BLUE, 0.12),
+            edgecolor=style.INK,
+            linestyle="--",
+            linewidth=0.8,
+            label=f"tube, {width}",
+        )
     if slacks:
         rows = view.violated
-        i = view.formulation.index[rows]
+        i = view.formulation.owner[rows]
         ends = view.y[i] + view.f[i] - view.level[rows]
         style.slacks(ax, np.c_[x[i], view.y[i]], np.c_[x[i], ends])
     ax.set_xlim(grid[0], grid[-1])

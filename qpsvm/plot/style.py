@@ -64,18 +64,44 @@ def samples(ax: Axes, view: View, x: Array, y: Array) -> None:
 
     def draw(rows: Array, label: str, size: float, **look: Any) -> None:
         if len(rows):
-            ax.scatter(x[rows], y[rows], size * crowding, label=label, rasterized=len(rows) > 5000,
-                       zorder=3, **look)  # fmt: skip
+            ax.scatter(
+                x[rows],
+                y[rows],
+                size * crowding,
+                label=label,
+                rasterized=len(rows) > 5000,
+                zorder=3,
+                **look,
+            )
 
     for (label, rows), colour, marker in zip(view.groups.items(), COLOURS, "o^", strict=False):
-        draw(rows, label if view.task != "classification" else f"class {literal(label)}", 28,
-             color=colour, marker=marker, linewidths=0)  # fmt: skip
+        draw(
+            rows,
+            label if view.task != "classification" else f"class {literal(label)}",
+            28,
+            color=colour,
+            marker=marker,
+            linewidths=0,
+        )
     solution, thin = view.solution, crowding**0.4
     if view.has_sparsity:
-        draw(solution.free, f"free SV ({len(solution.free):,})", 140, facecolors="none",
-             edgecolors=INK, linewidths=1.4 * thin)  # fmt: skip
-        draw(solution.bounded, f"bounded SV ({len(solution.bounded):,})", 95, marker="s",
-             facecolors="none", edgecolors=GREY, linewidths=0.9 * thin)  # fmt: skip
+        draw(
+            solution.free,
+            f"free SV ({len(solution.free):,})",
+            140,
+            facecolors="none",
+            edgecolors=INK,
+            linewidths=1.4 * thin,
+        )
+        draw(
+            solution.bounded,
+            f"bounded SV ({len(solution.bounded):,})",
+            95,
+            marker="s",
+            facecolors="none",
+            edgecolors=GREY,
+            linewidths=0.9 * thin,
+        )
 
 
 def slacks(ax: Axes, starts: Array, ends: Array) -> None:

@@ -21,8 +21,11 @@ def path(path: Path, ax: Axes | None = None, *, legend: bool = True) -> Axes:
     view, ax = View(path.solutions[0]), style.axes(ax)
     n, regression = len(view.live), view.task == "regression"
     unit, error = (view.y[view.live].var() or 1.0, "MSE / Var y") if regression else (1.0, "error")
-    curves = {"support vectors": path.n_support / n, "bounded": path.n_bounded / n,
-              f"training {error}": path.train_error / unit}  # fmt: skip
+    curves = {
+        "support vectors": path.n_support / n,
+        "bounded": path.n_bounded / n,
+        f"training {error}": path.train_error / unit,
+    }
     if path.validation_error is not None:
         curves[f"validation {error}"] = path.validation_error / unit
     for number, (label, values) in enumerate(curves.items()):
@@ -49,8 +52,9 @@ def heatmap(
     parameter is held at its best value.
     """
     if not isinstance(search, Search):
-        raise InputError(f"plot.heatmap needs what selection.search returns, "
-                         f"not {type(search).__name__}")  # fmt: skip
+        raise InputError(
+            f"plot.heatmap needs what selection.search returns, not {type(search).__name__}"
+        )
     grid = search.grid
     if any(name not in (None, *grid) for name in (x, y)) or (x is not None and x == y):
         raise InputError(f"x and y must be two of the parameters {list(grid)}, not {x!r} and {y!r}")
@@ -70,8 +74,15 @@ def heatmap(
         colour = "white" if np.less(image.norm(score), 0.55) else style.INK
         ax.text(column, row, text, size="x-small", ha="center", va="center", color=colour)
     corners = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]]) / 2
-    ax.plot(*(corners + [[best.get(x, 0)], [best.get(y, 0)]]), color=style.RED, linewidth=2.5,
-            scalex=False, scaley=False, clip_on=False, zorder=3)  # fmt: skip
+    ax.plot(
+        *(corners + [[best.get(x, 0)], [best.get(y, 0)]]),
+        color=style.RED,
+        linewidth=2.5,
+        scalex=False,
+        scaley=False,
+        clip_on=False,
+        zorder=3,
+    )
     for axis, values in ((ax.xaxis, across), (ax.yaxis, up)):
         shown = range(0, len(values), -(-len(values) // MOST_TICKS))
         axis.set_ticks(shown, [style.literal(short(values[k])) for k in shown])

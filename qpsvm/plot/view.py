@@ -30,22 +30,23 @@ class View:
 
     def __init__(self, solution: Solution) -> None:
         if not isinstance(solution, Solution):
-            raise InputError(f"a picture needs the Solution that solve returns, "
-                             f"not {type(solution).__name__}")  # fmt: skip
+            raise InputError(
+                f"a picture needs the Solution that solve returns, not {type(solution).__name__}"
+            )
         self.solution = solution
         self.formulation = d = solution.formulation
         point = solution.point
-        self.rows = d.live[d.sign[d.live] != 0]
-        self.live = np.unique(d.index[self.rows])
+        self.rows = d.live[d.signs[d.live] != 0]
+        self.live = np.unique(d.owner[self.rows])
         self.f = point.outputs + d.offset @ point.u
-        self.slope = 1 / np.where(d.sign == 0, 1, d.sign)
+        self.slope = 1 / np.where(d.signs == 0, 1, d.signs)
         if d.sphere:
             self.f, self.slope = 2 * self.f - d.gram.diagonal, 2 * self.slope
-        self.level = self.f[d.index] + self.slope * point.xi
+        self.level = self.f[d.owner] + self.slope * point.xi
         if d.classes is None:
             self.task, self.y = "regression", self._mean(self.level) if d.y is None else d.y
         else:
-            self.y = np.where(self._mean(d.sign) < 0, -1.0, 1.0)
+            self.y = np.where(self._mean(d.signs) < 0, -1.0, 1.0)
             self.task = "classification" if self.y.min() < 0 else "novelty"
 
     @property
@@ -53,8 +54,10 @@ class View:
         """The live samples of each class by its label, or all of them together."""
         if self.task != "classification" or self.formulation.classes is None:
             return {"sample": self.live}
-        return {str(label): self.live[self.y[self.live] == side]
-                for label, side in zip(self.formulation.classes, (-1, 1), strict=True)}  # fmt: skip
+        return {
+            str(label): self.live[self.y[self.live] == side]
+            for label, side in zip(self.formulation.classes, (-1, 1), strict=True)
+        }
 
     @cached_property
     def points(self) -> Array | None:
@@ -81,16 +84,17 @@ class View:
         A side whose rows each have their own level has no edge to draw.
         """
         d, rows = self.formulation, self.rows
-        levels = self.level[rows] - (self.y[d.index[rows]] if self.task == "regression" else 0)
-        sides = [levels[side] for side in (d.sign[rows] < 0, d.sign[rows] > 0) if side.any()]
-        return sorted(float(side.mean()) for side in sides
-                      if np.ptp(side) <= self.noise < abs(side.mean()))  # fmt: skip
+        levels = self.level[rows] - (self.y[d.owner[rows]] if self.task == "regression" else 0)
+        sides = [levels[side] for side in (d.signs[rows] < 0, d.signs[rows] > 0) if side.any()]
+        return sorted(
+            float(side.mean()) for side in sides if np.ptp(side) <= self.noise < abs(side.mean())
+        )
 
     @property
     def violated(self) -> Array:
         """The rows that pay for a slack."""
         d, point = self.formulation, self.solution.point
-        paying = np.isin(d.index, self.solution.support) & (point.alpha * point.xi > 0)
+        paying = np.isin(d.owner, self.solution.support) & (point.alpha * point.xi > 0)
         return np.flatnonzero(paying & (np.abs(point.xi) > self.noise))
 
     @property
@@ -114,13 +118,15 @@ class View:
         try:
             self.solution.model.decision_function([[grid[0] for grid in grids]])
         except InputError:  # a kernel such as Histogram takes no negative coordinates
-            return [np.linspace(max(grid[0], min(low, 0)), grid[-1], size)
-                    for grid, low in zip(grids, X.min(axis=0), strict=True)]  # fmt: skip
+            return [
+                np.linspace(max(grid[0], min(low, 0)), grid[-1], size)
+                for grid, low in zip(grids, X.min(axis=0), strict=True)
+            ]
         return grids
 
     def _mean(self, values: Array) -> Array:
         """The mean of a per-row quantity over each sample's rows."""
-        samples, n = self.formulation.index[self.rows], self.formulation.n
+        samples, n = self.formulation.owner[self.rows], self.formulation.n
         return np.bincount(samples, values[self.rows], n) / np.bincount(samples, None, n).clip(1)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.declaration import Declaration, Symbol
+from qpsvm.declaration import Symbol
 from qpsvm.runtime.validation import Array
 
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -14,11 +14,11 @@ SHOWN = 6  # the most members of a set that are listed in full
 class Names:
     """The names in use. A name that already means something else gets a prime: sᵢ, sᵢ′, sᵢ′′."""
 
-    def __init__(self, d: Declaration) -> None:
+    def __init__(self, d: Any) -> None:
         self._everyone = np.arange(d.n)
         self._variables = {
             *d.names,
-            *(f"{a}ᵢ{'*' * k}" for a in "αξ" for k in range(len(d.blocks))),
+            *(f"{a}ᵢ{'*' * k}" for a in "αξ" for k in range(len(d.layout.blocks))),
         }
         self._meanings: dict[str, list[tuple[Any, Array | None]]] = {}
         self._sets: dict[str, Array] = {}

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
-from qpsvm.declaration import Declaration, Symbol
+from qpsvm.declaration import Symbol
 from qpsvm.kernels import Linear
 from qpsvm.problems.names import Names
 
@@ -82,15 +83,20 @@ class _Block:
                     yield f"{self.xi} {relation} {smooth} ⇒ {self.alpha} = {bound}"
 
 
-def _blocks(d: Declaration, names: Names) -> Iterator[_Block]:
+def _blocks(d: Any, names: Names) -> Iterator[_Block]:
     start = 0
-    for number, (rows, index) in enumerate(zip(d.blocks, d.indices, strict=True)):
-        sign, target, lower, upper, ridge, *free = (names.of(s, index) for s in d.symbols(rows))
+    for number, rows in enumerate(d.layout.blocks):
+        index = d.layout.places(rows.terms[0])
+        declared = [
+            *rows.symbols.values(),
+            *(rows.coefficients.get(n, Symbol.of(0)) for n in d.names),
+        ]
+        sign, target, lower, upper, ridge, *free = (names.of(s, index) for s in declared)
         own, start = slice(start, start + len(index)), start + len(index)
         goal = target
         for k, (name, coefficient) in enumerate(zip(d.names, free, strict=True)):
             # sign·f(x) holds offset·sign of this variable. Any rest goes to the other side.
-            if not np.array_equal(d.E[own, k], d.offset[k] * d.sign[own]):
+            if not np.array_equal(d.E.toarray()[own, k], d.offset[k] * d.signs[own]):
                 goal = goal - (coefficient - d.offset[k] * sign) * Symbol(name)
         bounds = [None if np.isinf(b.evaluate(np.float64)).all() else b for b in (lower, upper)]
         alpha, xi = (Symbol(f"{letter}ᵢ{'*' * number}") for letter in "αξ")
@@ -127,13 +133,13 @@ def _added(terms: list[str]) -> str:
     return " + ".join(term for term in terms if term != "0").replace("+ −", "− ") or "0"
 
 
-def equality(d: Declaration, k: int) -> str:
+def equality(d: Any, k: int) -> str:
     """The left side of the equality that belongs to free variable k, compactly: Σαy.
 
     It is E[:, k]'α, or minus that if no entry of E[:, k] is positive.
     """
     totals = _totals(list(_blocks(d, Names(d))), lambda block: block.alpha * block.free[k])
-    text = _added(_sums(totals, -1 if (d.E[:, k] <= 0).all() else 1))
+    text = _added(_sums(totals, -1 if (d.E.toarray()[:, k] <= 0).all() else 1))
     return re.sub(r"(?<=.)([+−])", r" \1 ", re.sub("[ᵢ ]", "", text))
 
 
@@ -143,10 +149,10 @@ def _equality(blocks: list[_Block], k: int, cost: Symbol) -> str:
     return f"{_added(_sums(totals, sign))} = {sign * cost}"
 
 
-def lines(d: Declaration, side: str) -> list[Line]:
+def lines(d: Any, side: str) -> list[Line]:
     """A title, the primal or dual, and the KKT conditions, as (label, mathematics) pairs."""
     names = Names(d)
-    costs = [names.of(cost) for cost in d.costs]
+    costs = [names.of(cost) for cost in d.layout.costs.values()]
     blocks, variables = list(_blocks(d, names)), [Symbol(name) for name in d.names]
     linear = isinstance(d.kernel, Linear)
     phi, kernel = ("{}", "⟨xᵢ, xⱼ⟩") if linear else ("Φ({})", "K(xᵢ, xⱼ)")
@@ -200,16 +206,44 @@ def as_text(lines: list[Line]) -> str:
     return "\n".join([lines[0][0], *(f"  {label:<12}{text}" for label, text in lines[1:]), ""])
 
 
-_GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "η": "eta",
-          "λ": "lambda", "μ": "mu", "ν": "nu", "ξ": "xi", "ρ": "rho", "σ": "sigma", "τ": "tau",
-          "Φ": "Phi"}  # fmt: skip
+_GREEK = {
+    "α": "alpha",
+    "β": "beta",
+    "γ": "gamma",
+    "δ": "delta",
+    "ε": "varepsilon",
+    "η": "eta",
+    "λ": "lambda",
+    "μ": "mu",
+    "ν": "nu",
+    "ξ": "xi",
+    "ρ": "rho",
+    "σ": "sigma",
+    "τ": "tau",
+    "Φ": "Phi",
+}
 _LATEX = str.maketrans(
     {letter: f"\\{name} " for letter, name in _GREEK.items()}
     | {special: f"\\{special}" for special in "#$%&_{}"}
-    | {"ᵢ": "_i", "ⱼ": "_j", "²": "^2", "½": r"\tfrac12 ", "Σ": r"\sum", "−": "-", "‖": r"\|",
-       "⟨": r"\langle ", "⟩": r"\rangle ", "≥": r"\ge", "≤": r"\le", "∈": r"\in", "∞": r"\infty",
-       "ℝ": r"\mathbb{R}", "⇒": r"\Rightarrow", "\\": r"\backslash "}
-)  # fmt: skip
+    | {
+        "ᵢ": "_i",
+        "ⱼ": "_j",
+        "²": "^2",
+        "½": r"\tfrac12 ",
+        "Σ": r"\sum",
+        "−": "-",
+        "‖": r"\|",
+        "⟨": r"\langle ",
+        "⟩": r"\rangle ",
+        "≥": r"\ge",
+        "≤": r"\le",
+        "∈": r"\in",
+        "∞": r"\infty",
+        "ℝ": r"\mathbb{R}",
+        "⇒": r"\Rightarrow",
+        "\\": r"\backslash ",
+    }
+)
 
 
 def as_latex(lines: list[Line]) -> str:

@@ -10,10 +10,10 @@ import scipy.sparse as sp
 
 from qpsvm.errors import DeclinedError
 from qpsvm.problems.problem import Answer, Problem
-from qpsvm.qp import Result, StandardQP
+from qpsvm.qp import Program, Result, StandardQP
 from qpsvm.qp.box import require_dense
 from qpsvm.runtime.memory import memory_for
-from qpsvm.runtime.validation import Array, Matrix
+from qpsvm.runtime.validation import Array
 
 BYTES_AN_ENTRY = 36  # three sparse copies of the features are alive at once
 
@@ -25,46 +25,47 @@ class Primal(Problem):
     """
 
     def to_qp(self) -> StandardQP:
-        L = self._features()
-        size = BYTES_AN_ENTRY * L.size * len(self.formulation.live) // L.shape[0]
+        program = self._program()
+        if not sp.issparse(program.gram.features):
+            columns = program.gram.features.shape[1] if program.Q.explicit else program.S.points
+            require_dense(len(program.S.point), columns)
+        L = program.gram.factor
+        size = BYTES_AN_ENTRY * L.size * len(program.S.point) // L.shape[0]
         with memory_for("writing out the primal", size, 'Solve the dual with backend="smo".'):
-            return self._written_out(L)
+            return self._written_out(program)
 
-    def _written_out(self, L: Matrix) -> StandardQP:
-        rows = self._rows()
-        lower, upper, ridge = rows["lower"], rows["upper"], rows["ridge"]
+    def _written_out(self, program: Program) -> StandardQP:
+        target, lower, upper, ridge = program.target, program.lower, program.upper, program.ridge
         p, m, z = self._parts()
         identity = sp.identity(len(lower), format="csc")
-        margins = sp.diags(rows["sign"]) @ sp.csr_matrix(L[rows["index"]])
-        parts = [margins, sp.csc_matrix(rows["E"]), identity[:, p], -identity[:, m], identity[:, z]]
+        margins = sp.csr_matrix(program.Q.factor())
+        parts = [margins, program.E.tocsr(), identity[:, p], -identity[:, m], identity[:, z]]
         constraints = sp.hstack(parts, format="csc")
-        d, k, signed = L.shape[1], len(rows["cost"]), p.sum() + m.sum()
+        d, k, signed = margins.shape[1], len(program.cost), p.sum() + m.sum()
         nonnegative = sp.eye(signed, constraints.shape[1], d + k)
         curvature = np.concatenate([np.ones(d), np.zeros(k + signed), 1 / ridge[z]])
         return StandardQP(
             P=sp.diags(curvature, format="csc"),
-            q=np.concatenate([np.zeros(d), rows["cost"], upper[p], -lower[m], np.zeros(z.sum())]),
+            q=np.concatenate([np.zeros(d), program.cost, upper[p], -lower[m], np.zeros(z.sum())]),
             A=sp.vstack([constraints, nonnegative], format="csc"),
-            l=np.concatenate([rows["target"], np.zeros(signed)]),
-            u=np.concatenate(
-                [np.where(lower == 0, np.inf, rows["target"]), np.full(signed, np.inf)]
-            ),
+            l=np.concatenate([target, np.zeros(signed)]),
+            u=np.concatenate([np.where(lower == 0, np.inf, target), np.full(signed, np.inf)]),
         )
 
     def from_qp(self, result: Result) -> Answer:
         if result.y is None:
             raise DeclinedError("a primal needs the backend's multipliers y, which are −α")
-        d, k = self._features().shape[1], len(self.formulation.names)
+        d, k = self.formulation.Q.width, len(self.formulation.cost)
         alpha = -result.y[: len(self.formulation.live)]
         return self._answer(alpha, result.x[d : d + k], result.x[:d])
 
     def to_x(self, answer: Answer) -> Array:
-        d, rows, L = self.formulation, self._rows(), self._features()
-        w = L.T @ d.coef(answer.alpha) / self._w_unit
+        d, program = self.formulation, self._program()
+        alpha = answer.alpha[d.live] / self.alpha_unit
+        w, smooth = program.Q.weights(alpha), program.ridge * alpha
         if (u := self.to_u(answer)) is None:
-            u = np.zeros(len(d.names))
-        smooth = rows["ridge"] * answer.alpha[d.live] / self.alpha_unit
-        rest = rows["target"] - rows["sign"] * (L @ w)[rows["index"]] - rows["E"] @ u - smooth
+            u = np.zeros(len(d.cost))
+        rest = program.gradient(alpha, w) - program.E @ u
         p, m, z = self._parts()
         return np.concatenate([w, u, rest[p].clip(0), (-rest[m]).clip(0), smooth[z]])
 
@@ -73,9 +74,3 @@ class Primal(Problem):
         d = self.formulation
         lower, upper, ridge = d.lower[d.live], d.upper[d.live], d.ridge[d.live]
         return np.isfinite(upper), np.isfinite(lower) & (lower != 0), ridge > 0
-
-    def _features(self) -> Matrix:
-        d = self.formulation
-        if not sp.issparse(d.gram.features):
-            require_dense(len(d.live), d.n if d.gram.features is None else d.gram.features.shape[1])
-        return d.gram.factor

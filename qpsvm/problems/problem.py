@@ -2,24 +2,26 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from qpsvm.declaration import Declaration
 from qpsvm.problems import notation
-from qpsvm.qp import QP, Result
+from qpsvm.qp import QP, BoxQP, Result, RowGram
 from qpsvm.runtime.validation import Array, Floats, Mask
+
+if TYPE_CHECKING:
+    from qpsvm.formulations import Formulation
 
 DRAGGED = 1e3  # typical targets; a mean beyond that sets the units under a squared loss
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """A claimed solution in the declaration's units, and relative to its `origin`.
+    """A claimed solution in the formulation's units, and relative to its `origin`.
 
     `u` may be missing. `w` is given only for explicit features. A kernel primal gives its own
-    `outputs` ⟨w, Φ(xᵢ)⟩ instead, which stationarity compares with those that α implies.
+    `outputs` S⟨w, Φ(X)⟩ instead, which stationarity compares with those that α implies.
     """
 
     alpha: Array
@@ -40,7 +42,7 @@ class Problem:
     digits. The optimum is the same as long as such rows end on their bounds.
     """
 
-    formulation: Declaration
+    formulation: "Formulation"
     alpha_unit: float = 1.0
     output_unit: float = 1.0
     centre: float = 0.0
@@ -58,7 +60,7 @@ class Problem:
         alpha = min(capacity, target / spread if target else np.abs(d.cost).max(initial=0) or 1.0)
         centre = d.centre if abs(d.centre) > 2 * target else 0.0
         # A squared loss has no kink: one far target drags all of f and α to its own size.
-        shortfall = d.target - d.sign * centre
+        shortfall = d.target - d.signs * centre
         squared = np.isinf(np.where(shortfall > 0, d.upper, d.lower)) & (d.ridge > 0)
         drag = np.abs(shortfall[squared]).sum() / len(d.live) / target if target else 0.0
         growth = drag if drag > DRAGGED else 1.0
@@ -70,15 +72,15 @@ class Problem:
     def beyond_horizon(self) -> Mask:
         """The rows whose targets the QP draws in to its `horizon`."""
         d = self.formulation
-        target = d.target - d.sign * self.centre
+        target = d.target - d.signs * self.centre
         bound = np.where(target > 0, d.upper, d.lower)
         linear = np.isfinite(bound) & (d.lower < d.upper)
         return linear & (np.abs(target) > self.horizon * self.output_unit * d.leverage)
 
     def targets(self) -> Floats:
-        """The declaration's targets less the centre, and drawn in to the horizon."""
+        """The formulation's targets less the centre, and drawn in to the horizon."""
         d = self.formulation
-        target = d.target - d.sign * self.centre
+        target = d.target - d.signs * self.centre
         if np.abs(target).max() > (limit := self.horizon * self.output_unit):
             far = self.beyond_horizon()
             target[far] = np.sign(target[far]) * limit * d.leverage[far]
@@ -98,44 +100,46 @@ class Problem:
 
     def to_u(self, answer: Answer) -> Array | None:
         """An answer's free variables in the QP's units."""
-        shift = self.formulation.shift
-        if answer.u is None:
-            return None
-        return (answer.u - (0.0 if shift is None else shift * self.centre)) / self.output_unit
+        return None if answer.u is None else (answer.u - self._u_centre) / self.output_unit
 
     def to_w(self, answer: Answer) -> Array | None:
         """An answer's w in the QP's units."""
         return None if answer.w is None else answer.w / self._w_unit
 
-    def _rows(self) -> dict[str, Any]:
-        """The declaration's live rows, in this problem's units."""
+    def _program(self) -> BoxQP:
+        """The formulation's live rows, in this problem's units."""
         d, A, T = self.formulation, self.alpha_unit, self.output_unit
-        live = d.live if len(d.live) < len(d.index) else slice(None)
-        return {
-            "index": d.index[live],
-            "sign": d.sign[live] * math.sqrt(A / T),
-            "target": self.targets()[live] / T,
-            "lower": d.lower[live] / A,
-            "upper": d.upper[live] / A,
-            "ridge": d.ridge[live] * (A / T),
-            "E": d.E[live],
-            "cost": d.cost / A,
-        }
+        program = BoxQP(
+            RowGram(d.S.scaled(math.sqrt(A / T)), d.gram),
+            target=self.targets() / T,
+            lower=d.lower / A,
+            upper=d.upper / A,
+            ridge=d.ridge * (A / T),
+            E=d.E,
+            cost=d.cost / A,
+            scales=d.scales.in_units(A, T),
+        )
+        return program if len(d.live) == len(d.target) else program.take(d.live)
+
+    @property
+    def _u_centre(self) -> Floats | float:
+        shift = self.formulation.shift
+        return 0.0 if shift is None else shift[0] * self.centre
 
     @property
     def _w_unit(self) -> float:
         return math.sqrt(self.alpha_unit * self.output_unit)
 
     def _answer(self, alpha: Array, u: Array | None, w: Array | None) -> Answer:
-        """Undo `_rows`."""
+        """Undo `_program`."""
         d = self.formulation
-        everywhere = np.zeros(len(d.index))
+        everywhere = np.zeros(len(d.target))
         everywhere[d.live] = alpha * self.alpha_unit
         if u is not None:
-            u = u * self.output_unit + (0.0 if d.shift is None else d.shift * self.centre)
-        if w is None or d.gram.features is not None:
+            u = u * self.output_unit + self._u_centre
+        if w is None or d.Q.explicit:
             return Answer(everywhere, u, None if w is None else w * self._w_unit)
-        return Answer(everywhere, u, outputs=d.gram.factor @ (w * self._w_unit))
+        return Answer(everywhere, u, outputs=d.Q.outputs(w * self._w_unit))
 
     def __repr__(self) -> str:
         return notation.as_text(notation.lines(self.formulation, self.side))

@@ -1,116 +1,157 @@
-"""The equalities E'α = c, and their multipliers."""
+"""The equalities E'α = c, and their multipliers u."""
 
 from copy import copy
-from functools import lru_cache
 
 import numpy as np
 
-from qpsvm.runtime.validation import EPS, Array
+from qpsvm.qp import levels
+from qpsvm.qp.overlap import Overlap
+from qpsvm.qp.rowmap import RowMap
+from qpsvm.runtime.cached import cached_property
+from qpsvm.runtime.validation import Floats, Ints, Mask
+
+FEW = 4  # so many equalities may be mixed to make groups, as ν-SVC's Σαy and Σα are
+SINGULAR = 1e-12  # a determinant this small beside its rows' lengths is taken for 0
 
 
 class Equalities:
-    """E'α = c, recognised where possible as disjoint groups with ±1 coefficients.
+    """E'α = c, split into disjoint groups with ±1 coefficients, and the few that overlap those.
 
-    Row r of E is ``orientation[r] * patterns[group[r]]``, so that the equalities fix the sum of
-    orientation·α within each group. Rows that enter no equality have the group `count`.
+    Attributes
+    ----------
+    group, orientation, count, totals
+        The sum of orientation·α over the rows of group g is ``totals[g]``; see `levels`.
+    shared : ndarray of int
+        The free variables whose equalities are no group.
     """
 
-    def __init__(self, E: Array, cost: Array) -> None:
-        self.E, self.cost, self.count = E, cost, E.shape[1]
-        self.group = np.full(len(E), self.count)
-        self.orientation = np.ones(len(E))
-        self.patterns = np.zeros((self.count, self.count))
-        left = E.any(axis=1)
-        for g in range(self.count):
-            if left.any():
-                row = E[left.argmax()]
-                self.patterns[g] = pattern = row * np.sign(row[(row != 0).argmax()])
-                opposite = (-pattern == E).all(axis=1)
-                members = (pattern == E).all(axis=1) | opposite
-                self.group[members], self.orientation[opposite] = g, -1.0
-                left &= ~members
-        inverse = _inverse(tuple(self.patterns.flat), self.count)
-        self.grouped = inverse is not None and not left.any()
-        # The multipliers are u = from_levels @ level, with one level a group.
-        self.from_levels = self.patterns if inverse is None else inverse
-        self.totals = self.from_levels.T @ cost
+    def __init__(self, E: RowMap, cost: Floats) -> None:
+        self.E, self.cost = E, cost
+        self._own, self.shared = np.arange(E.points), np.empty(0, np.int64)
+        self._patterns = self._mixing = None  # u = mixing @ levels, where that is not u = levels
+        disjoint = E.single or E.lengths.max(initial=0) <= 1
+        if disjoint and (np.abs(E.value) == 1).all():
+            self._from_entries(np.arange(len(E.point)), E.point)
+        elif not (E.points <= FEW and self._from_patterns()):
+            self._from_columns()
+        own = cost[self._own]
+        self.totals = own if self._mixing is None else self._mixing.T @ own
 
-    def take(self, rows: Array, cost: Array) -> "Equalities":
-        """The equalities E[rows]'α = cost, with the same groups."""
-        part = copy(self)
-        part.E, part.cost, part.totals = self.E[rows], cost, self.from_levels.T @ cost
-        part.group, part.orientation = self.group[rows], self.orientation[rows]
-        return part
+    @property
+    def count(self) -> int:
+        return len(self._own)
+
+    @property
+    def grouped(self) -> bool:
+        """Whether every equality is a group."""
+        return len(self.shared) == 0
+
+    def _from_entries(self, entries: Ints, groups: Ints) -> None:
+        rows = self.E.row[entries]
+        self.group, self.orientation = np.full(len(self.E), self.count), np.ones(len(self.E))
+        self.group[rows], self.orientation[rows] = groups, self.E.value[entries]
+
+    def _from_patterns(self) -> bool:
+        """Find groups in which every row of E is ± the same pattern."""
+        E = self.E.toarray()
+        group, orientation = np.full(len(E), self.count), np.ones(len(E))
+        patterns, left = np.zeros((self.count, self.count)), E.any(axis=1)
+        for g in range(self.count):
+            row = E[left.argmax()] * left.any()
+            patterns[g] = row * np.sign(row[(row != 0).argmax()])
+            opposite = (-patterns[g] == E).all(axis=1) & left
+            members = (patterns[g] == E).all(axis=1) & left | opposite
+            group[members], orientation[opposite] = g, -1.0
+            left &= ~members
+        volume = np.linalg.norm(patterns, axis=1).prod()
+        if left.any() or abs(np.linalg.det(patterns)) <= SINGULAR * volume:
+            return False
+        self.group, self.orientation = group, orientation
+        self._patterns, self._mixing = patterns, np.linalg.inv(patterns)
+        return True
+
+    def _from_columns(self) -> None:
+        """Give each row to its shortest ±1 column. A column that keeps all its rows is a group."""
+        E, used = self.E, self.E.value != 0
+        sizes = np.bincount(E.point[used], minlength=E.points)
+        signs = np.bincount(E.point[np.abs(E.value) == 1], minlength=E.points) == sizes
+        rank = np.argsort(np.lexsort((sizes, ~signs)))
+        least = np.full(len(E), E.points)
+        np.minimum.at(least, E.row[used], rank[E.point[used]])
+        owned = used & (rank[E.point] == least[E.row])
+        is_group = signs & (np.bincount(E.point[owned], minlength=E.points) == sizes)
+        if is_group.sum() < (~is_group).sum() and not is_group[E.point[owned]].all():
+            is_group[:] = False  # one of many equal columns, as in a multiclass bias, gains nothing
+        self._own, self.shared = np.flatnonzero(is_group), np.flatnonzero(~is_group)
+        entries = np.flatnonzero(used & is_group[E.point])
+        self._from_entries(entries, (np.cumsum(is_group) - 1)[E.point[entries]])
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        """The shared equalities, in terms of orientation·α."""
+        columns = self.E.tocsr()[:, self.shared]
+        return Overlap(columns, self.cost[self.shared], self.orientation, self.group, self.totals)
+
+    def oriented(self, rows: Ints, unit: float) -> "Equalities":
+        """The same groups for z = unit·orientation·α on some rows, for which they are plain sums."""
+        other = copy(self)
+        other.group, other.orientation = self.group[rows], np.ones(len(rows))
+        other.totals = self.totals * unit
+        if not self.grouped:
+            other.overlap = self.overlap.take(rows, unit)
+        return other
+
+    def variables(self, level: Floats, shared: Floats | None = None) -> Floats:
+        """u, from the groups' levels and the multipliers of `overlap`."""
+        u = np.zeros(self.E.points)
+        if shared is not None and not self.grouped:
+            u[self.shared] = self.overlap.basis @ shared
+            level = level - self.overlap.means @ u[self.shared]
+        u[self._own] = level if self._mixing is None else self._mixing @ level
+        return u
+
+    def levels_of(self, u: Floats) -> Floats:
+        """The groups' levels at u, if no equality is shared."""
+        return u[self._own] if self._patterns is None else self._patterns @ u
+
+    def per_level(self, weights: Floats) -> Floats:
+        """How much weights'u changes with each group's level."""
+        return weights[self._own] if self._mixing is None else weights @ self._mixing
 
     def level_bounds(
-        self, residual: Array, can_rise: Array, can_fall: Array, noise: Array | float = 0.0
-    ) -> Array:
-        """For each group, the least and greatest level that the KKT conditions allow.
-
-        `residual` is the dual objective's gradient. At an optimum, residual − Eu is ≤ 0 where α
-        can rise and ≥ 0 where it can fall. Short of an optimum the least exceeds the greatest.
-        Each row yields by its own `noise`, so that a far row's rounding cannot set the level.
-        """
-        plus, signed = self.orientation > 0, self.orientation * residual
-        up, down = np.where(plus, can_rise, can_fall), np.where(plus, can_fall, can_rise)
-        bounds = np.empty((self.count, 2))
-        for g in range(self.count):
-            members = self.group == g
-            bounds[g, 0] = (signed - noise)[members & up].max(initial=-np.inf)
-            bounds[g, 1] = (signed + noise)[members & down].min(initial=np.inf)
-        return bounds
+        self, gradient: Floats, can_rise: Mask, can_fall: Mask, noise: Floats | None = None
+    ) -> Floats:
+        """For each group, the least and greatest level that the KKT conditions allow."""
+        noise = np.zeros(len(gradient)) if noise is None else noise
+        return levels.level_bounds(
+            gradient, noise, can_rise, can_fall, self.orientation, self.group, self.count
+        )
 
     def multipliers(
-        self, residual: Array, can_rise: Array, can_fall: Array, noise: Array | float = 0.0
-    ) -> Array:
-        """The u that violates the KKT conditions least: the middle of each level's bounds."""
+        self, gradient: Floats, can_rise: Mask, can_fall: Mask, noise: Floats | None = None
+    ) -> Floats:
+        """The u that violates the KKT conditions least: the middle of what they allow."""
+        shared = None
         if not self.grouped:
-            free = can_rise & can_fall
-            return np.linalg.lstsq(self.E[free], residual[free])[0]
-        bounds = self.level_bounds(residual, can_rise, can_fall, noise)
-        return self.from_levels @ np.array([middle(*pair) for pair in bounds.tolist()])
+            plus = self.orientation > 0
+            up, down = np.where(plus, can_rise, can_fall), np.where(plus, can_fall, can_rise)
+            shared = self.overlap.multipliers(self.orientation * gradient, up, down)
+            gradient = gradient - self.orientation * (self.overlap.normals @ shared)
+        bounds = self.level_bounds(gradient, can_rise, can_fall, noise)
+        return self.variables(levels.middles(bounds)[:-1], shared)
 
-    def restore(self, alpha: Array, lower: Array, upper: Array, leverage: Array) -> Array:
-        """A point of the box near `alpha` that meets the equalities, if the box has one.
+    def unmet_shared(self, alpha: Floats) -> Floats:
+        """What each equality of `overlap` lacks."""
+        if self.grouped:
+            return np.empty(0)
+        return self.overlap.wanted - (self.orientation * alpha) @ self.overlap.normals
 
-        It moves as few rows as it can, and those farthest inside the box first. A far row,
-        whose every move shakes f, counts as less far inside, and is the last to leave a bound.
-        """
-        alpha = np.clip(alpha, lower, upper)
-        depth = np.minimum(alpha - lower, upper - alpha) / leverage**2
+    def restore(self, alpha: Floats, lower: Floats, upper: Floats, distance: Floats) -> Floats:
+        """A point of the box near `alpha` that meets the equalities, if its free rows can."""
+        alpha = alpha.copy()
+        levels.meet_sums(alpha, lower, upper, distance, self.orientation, self.group, self.totals)
         if not self.grouped:
-            weights = np.sqrt(np.minimum(depth, np.abs(alpha).max()))
-            move = np.linalg.lstsq(self.E.T * weights, self.cost - self.E.T @ alpha)[0]
-            return np.clip(alpha + weights * move, lower, upper)
-        for g in range(self.count):
-            rows = np.flatnonzero(self.group == g)
-            missing = self.totals[g] - (self.orientation[rows] * alpha[rows]).sum()
-            if len(rows) == 0 or abs(missing) <= 4 * EPS * np.abs(alpha[rows]).sum():
-                continue
-            deepest = depth[rows].argmax()
-            if depth[rows[deepest]] >= abs(missing):
-                rows = rows[[deepest]]
-            else:
-                rows = rows[np.lexsort((leverage[rows], alpha[rows] == 0, -depth[rows]))]
-            direction = np.sign(missing) * self.orientation[rows]
-            bound = np.where(direction > 0, upper[rows], lower[rows])
-            room = np.abs(bound - alpha[rows])
-            taken = np.cumsum(np.minimum(room, abs(missing)))
-            wanted = abs(missing) - np.concatenate([[0.0], taken[:-1]])
-            slop = 8 * EPS * abs(missing)  # a rounding error must not make a row free
-            moved = alpha[rows] + direction * np.where(wanted > slop, wanted, 0.0)
-            alpha[rows] = np.where(wanted >= room - slop, bound, moved)
+            depth = np.minimum(alpha - lower, upper - alpha).clip(max=np.abs(alpha).max())
+            move = self.overlap.correction(self.orientation * alpha, depth)
+            alpha = np.clip(alpha + self.orientation * move, lower, upper)
         return alpha
-
-
-@lru_cache(maxsize=64)  # the same few patterns recur in every solve
-def _inverse(entries: tuple[float, ...], size: int) -> Array | None:
-    patterns = np.reshape(entries, (size, size))
-    volume = np.linalg.norm(patterns, axis=1).prod()
-    return np.linalg.inv(patterns) if abs(np.linalg.det(patterns)) > 1e-12 * volume else None
-
-
-def middle(low: float, high: float) -> float:
-    """The middle of an interval, or its finite end."""
-    ends = [end for end in (low, high) if abs(end) != np.inf]
-    return sum(ends) / len(ends) if ends else 0.0

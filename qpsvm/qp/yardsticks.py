@@ -5,11 +5,11 @@ median, or is capped by one, so that no minority of rows can inflate it: a mean,
 objective would let one fill value excuse every other row.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from qpsvm.runtime.jit import compiled, compiled_sum
 from qpsvm.runtime.validation import EPS, Floats, Ints
 
 # Of the ‖w‖² that one typical α gives, the share below which the gap's yardstick does not fall.
@@ -22,30 +22,60 @@ HEADROOM = 30.0
 VANISHING = 1e-13
 # A difference of kernel values under this share of the values is rounding error too.
 INDISTINCT = 1e-13
+KERNEL_SAMPLE = 49  # the rows behind a median of kernel values
 GOLDEN = (5**0.5 - 1) / 2
 
 
+@compiled
+def ranked(values: Floats, position: int) -> float:
+    """The entry that sorting would put at `position`, by Hoare's find."""
+    values, first, last = values.copy(), 0, len(values) - 1
+    while first < last:
+        pivot, i, j = values[position], first, last
+        while i <= j:
+            while values[i] < pivot:
+                i += 1
+            while pivot < values[j]:
+                j -= 1
+            if i <= j:
+                values[i], values[j] = values[j], values[i]
+                i, j = i + 1, j - 1
+        first, last = i if j < position else first, j if position < i else last
+    return values[position]
+
+
+@compiled
 def quantile(values: Floats, share: float) -> float:
     """The entry with that share of the others below it; 0 if there is none."""
-    if len(values) == 0:
-        return 0.0
-    position = int(share * (len(values) - 1))
-    return float(np.partition(values, position)[position])
+    return ranked(values, int(share * (len(values) - 1))) if len(values) else 0.0
 
 
+@compiled
 def median(values: Floats) -> float:
     """The middle entry, or the lower of two."""
     return quantile(values, 0.5)
 
 
+@compiled
 def typical(sizes: Floats) -> float:
     """The median size or, where most sizes are 0, one of the smaller of the others."""
-    return median(sizes) or quantile(sizes[sizes > 0], 0.1)
+    middle = median(sizes)
+    if middle:
+        return middle
+    others, count = np.empty(len(sizes)), 0
+    for size in sizes:
+        others[count] = size
+        count += size > 0
+    return quantile(others[:count], 0.1)
 
 
+@compiled
 def scatter(values: Floats) -> float:
     """The median distance from the median."""
-    return median(np.abs(values - median(values)))
+    middle, distances = median(values), np.empty(len(values))
+    for r in range(len(values)):
+        distances[r] = abs(values[r] - middle)
+    return median(distances)
 
 
 def sample(size: int, count: int) -> Ints:
@@ -69,6 +99,11 @@ def target_size(target: Floats, centred: Floats, reach: float) -> float:
     return median(deviations) or min(least or typical(sizes), reach)
 
 
+def centre_of(target: Floats, sign: Floats) -> float:
+    """The median of the values of f that the targets ask for."""
+    return median(target[sign != 0] / sign[sign != 0])
+
+
 def kernel_spread(K: Floats, centred: bool) -> float:
     """A typical ‖Φ(x)‖² or, if `centred`, a typical ½‖Φ(x) − Φ(z)‖², from a small Gram block."""
     diagonal = np.abs(K.diagonal())
@@ -78,24 +113,28 @@ def kernel_spread(K: Floats, centred: bool) -> float:
     means = (diagonal + diagonal[:, None]) / 2
     halves = np.where(means - K > INDISTINCT * means, means - K, 0.0)
     # A median of medians: over all pairs, three outliers in ten would already be in half of them.
-    by_point = np.sort(halves, axis=1)[:, len(K) // 2]
+    by_point = np.sort(halves, axis=1)[:, len(K) // 2].copy()
     return median(by_point) or min(typical(halves.ravel()) or size, size)
 
 
+@compiled
 def typical_norm(norms: Floats, alpha: Floats) -> float:
     """A typical ‖Φ(x)‖, of the support vectors if theirs is smaller, as with heavy tails."""
+    support, count = np.empty(len(norms)), 0
+    for r in range(len(norms)):
+        support[count] = norms[r]
+        count += alpha[r] != 0
     everyone = typical(norms)
-    return min(typical(norms[alpha != 0]) or everyone, everyone)
+    return min(typical(support[:count]) or everyone, everyone)
 
 
-def leverage(norms: Floats, among: Floats) -> Floats:
-    """How many times more than a typical row's each α moves f, and at least 1."""
-    return np.maximum(norms / (typical(among) or 1.0), 1.0)
-
-
+@compiled_sum
 def noise_in_w(norms: Floats, alpha: Floats) -> float:
     """The rounding error of w = Σ α Φ(x). A row's output inherits it times that row's norm."""
-    return EPS * float(np.linalg.norm(norms * alpha))
+    total = 0.0
+    for r in range(len(alpha)):
+        total += (norms[r] * alpha[r]) ** 2
+    return EPS * np.sqrt(total)
 
 
 class Yardsticks(NamedTuple):
@@ -120,8 +159,7 @@ class Yardsticks(NamedTuple):
     vanishes: bool = False
 
 
-@dataclass(frozen=True)
-class Scales:
+class Scales(NamedTuple):
     """The typical sizes in a problem, which are known before it is solved.
 
     Attributes
@@ -146,35 +184,46 @@ class Scales:
         spread = self.spread * alpha / output
         return Scales(self.target / output, spread, self.capacity / alpha, self.sphere)
 
-    def yardsticks(
-        self, alpha: Floats, gradient: Floats, norms: Floats, squared_norm: float
-    ) -> Yardsticks:
-        """The yardsticks of an answer, given t − s·⟨w, Φ(x)⟩ and ‖s·Φ(x)‖ by row, and ‖w‖²."""
-        if not self.target:
-            return self._without_targets(alpha, gradient, norms, squared_norm)
-        multiplier = min(self.capacity, self.target / self.spread)
-        floor = NORM_FLOOR * multiplier**2 * self.spread
-        squared_norm = max(squared_norm, floor)
-        output = min(self.target, HEADROOM * (squared_norm * self.spread) ** 0.5)
-        return Yardsticks(output, multiplier, squared_norm)
 
-    def _without_targets(
-        self, alpha: Floats, gradient: Floats, norms: Floats, squared_norm: float
-    ) -> Yardsticks:
-        """In ν-SVC and the one-class problems, the boundary's level ρ is part of the answer."""
-        mass = float(np.abs(alpha).sum()) or min(self.capacity, 1.0)
-        spread = min(self.spread, typical_norm(norms, alpha) ** 2 or self.spread)
-        vanishes = not self.sphere and squared_norm <= VANISHING * mass**2 * spread
-        if vanishes:
-            output = mass * spread
-        else:
-            # ρ absorbs whatever the outputs share, so only their differences count. If every row
-            # is on the boundary there are none: take what an average α does to an output.
-            output = max(scatter(gradient), spread * mass / len(alpha))
-            if not self.sphere:  # the support vectors' mean output, which is at most ρ
-                output = min(output, squared_norm / mass)
-        multiplier = min(self.capacity, output / spread, mass)
-        return Yardsticks(output, multiplier, output * mass, vanishes)
+@compiled
+def of_answer(
+    scales: Scales, alpha: Floats, gradient: Floats, norms: Floats, squared_norm: float
+) -> Yardsticks:
+    """The yardsticks of an answer, given the gradient and the norm of each row, and ‖w‖²."""
+    if scales.target:
+        multiplier = min(scales.capacity, scales.target / scales.spread)
+        squared_norm = max(squared_norm, NORM_FLOOR * multiplier**2 * scales.spread)
+        output = min(scales.target, HEADROOM * np.sqrt(squared_norm * scales.spread))
+        return Yardsticks(output, multiplier, squared_norm, False)
+
+    # In ν-SVC and the one-class problems, the boundary's level ρ is part of the answer.
+    mass = 0.0
+    for value in alpha:
+        mass += abs(value)
+    mass = mass or min(scales.capacity, 1.0)
+    spread = min(scales.spread, typical_norm(norms, alpha) ** 2 or scales.spread)
+    vanishes = not scales.sphere and squared_norm <= VANISHING * mass**2 * spread
+    if vanishes:
+        output = mass * spread
+    else:
+        # ρ absorbs whatever the outputs share, so only their differences count. If every row is
+        # on the boundary there are none: take what an average α does to an output.
+        output = max(scatter(gradient), spread * mass / len(alpha))
+        if not scales.sphere:  # the support vectors' mean output, which is at most ρ
+            output = min(output, squared_norm / mass)
+    return Yardsticks(output, min(scales.capacity, output / spread, mass), output * mass, vanishes)
+
+
+def scales_of(
+    target: Floats, absorbed: Floats, box: Floats, ridge: Floats, spread: float, sphere: bool
+) -> Scales:
+    """The scales of some rows, given what the bias absorbs of each target and each box's width."""
+    size = 0.0
+    if not sphere:  # whose targets grow with the distance from 0, and say nothing of R²
+        size = target_size(target, target - absorbed, len(box) * median(box) * spread)
+    with np.errstate(divide="ignore"):  # a ridge limits α to where it balances a typical ξ
+        capacity = median(np.minimum(box, (size or spread) / ridge))
+    return Scales(float(size), float(spread), capacity, sphere)
 
 
 def resolution(output: float, outputs: Floats, on_margin: Floats) -> float:

@@ -1,99 +1,43 @@
-"""Compile with Numba: cached on disk, free of the GIL, and announced on a terminal.
+"""Mark functions for Numba, which is imported only when one of them is first called."""
 
-Nothing here changes Numba's configuration, or sees the program's own compiled functions.
-"""
-
-import hashlib
-import pickle
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from typing import Any
+from functools import update_wrapper
+from importlib import import_module
+from typing import Any, Generic, ParamSpec, TypeVar
 
-import numba
-import numpy as np
-from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.serialize import dumps
+from qpsvm.runtime.cached import cached_property
+from qpsvm.runtime.forks import importing
 
-from qpsvm.runtime import forks, sources
-from qpsvm.runtime.streams import on_terminal
-
-forks.wait_for(global_compiler_lock)
-
-# Numba looks for changes in a function's own file only, though the machine code also holds the
-# functions and constants that it uses from other files.
-_SOURCES = (sources.AT_IMPORT, sources.fingerprint(sources.PACKAGE))
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
 
 
-def compiled(function: Callable[..., Any], reorder: bool = False) -> Any:
+class Compiled(Generic[Arguments, Value]):
+    """A function that runs as machine code, whether Python or another such function calls it."""
+
+    def __init__(self, function: Callable[Arguments, Value], reorder: bool) -> None:
+        update_wrapper(self, function)
+        self._function, self._reorder = function, reorder
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        with importing:
+            compiler = import_module("qpsvm.runtime.compiler")
+        return compiler.dispatcher_for(self._function, self._reorder)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.dispatcher._numba_type_
+
+    def __call__(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
+        return self.dispatcher(*arguments, **keywords)
+
+
+def compiled(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:
     """Compile `function` on its first call, in IEEE arithmetic with fused multiply-adds."""
-    flags = {"contract", "reassoc"} if reorder else {"contract"}
-    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=flags)
-    if dispatcher is function:  # NUMBA_DISABLE_JIT; machine code overflows without a warning
-        return np.errstate(all="ignore")(function)
-    with suppress(RuntimeError, OSError):  # no folder is writable
-        dispatcher._cache = _Cache(function)
-    return dispatcher
+    return Compiled(function, reorder=False)
 
 
-def compiled_sum(function: Callable[..., Any]) -> Any:
+def compiled_sum(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:
     """Like `compiled`, but sums may be reordered, which lets them vectorise."""
-    return compiled(function, reorder=True)
-
-
-class _Cache(FunctionCache):
-    """Numba's cache of one function, in files that are checked."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = (_SOURCES, self._impl.locator.get_source_stamp())
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        loaded = super().load_overload(sig, target_context)
-        if loaded is None:
-            _announce()
-        return loaded
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # a full disk, or a folder that is no longer writable
-            super().save_overload(sig, data)
-
-
-class _CheckedFiles(IndexDataCacheFile):
-    """An index and its data files, of which any that is damaged or stale counts as absent.
-
-    Each entry carries a checksum, since damaged machine code would crash or miscalculate. It also
-    names its source and signature: Numba writes the index first and reuses the names of data
-    files, so a process that is killed or overtaken can leave the index pointing at other code.
-    """
-
-    def save(self, key: Any, data: Any) -> None:
-        entry = dumps((self._source_stamp, key, data))
-        super().save(key, (hashlib.sha256(entry).digest(), entry))
-
-    def load(self, key: Any) -> Any:
-        with suppress(Exception):  # a damaged pickle can raise anything
-            checksum, entry = super().load(key)
-            if checksum == hashlib.sha256(entry).digest():
-                stamp, saved_key, data = pickle.loads(entry)
-                if (stamp, saved_key) == (self._source_stamp, key):
-                    return data
-        return None
-
-    def _load_index(self) -> dict[Any, str]:
-        with suppress(Exception):
-            index = super()._load_index()
-            # A damaged name must not decide where the next entry is written.
-            names = {self._data_name(number + 1) for number in range(len(index))}
-            if set(index.values()) == names:
-                return index
-        return {}
-
-
-@cache  # once is enough
-def _announce() -> None:
-    if on_terminal():
-        print("qpsvm: compiling for this machine, once; a few seconds", file=sys.stderr)
+    return Compiled(function, reorder=True)

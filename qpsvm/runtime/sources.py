@@ -4,6 +4,8 @@ import hashlib
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
+COMPILED = ("runtime", "kernels", "qp", "backends", "certificate")
+
 
 def fingerprint(folder: Traversable) -> bytes:
     """A hash of every Python file in and below `folder`."""
@@ -16,6 +18,10 @@ def fingerprint(folder: Traversable) -> bytes:
     return digest.digest()
 
 
-PACKAGE = files("qpsvm")
+def of_compiled_code() -> list[bytes]:
+    """A fingerprint of each package that compiled code is in, or takes constants from."""
+    return [fingerprint(files("qpsvm") / name) for name in COMPILED]
+
+
 # An upgrade under a running program changes the files, but not the modules that it has loaded.
-AT_IMPORT = fingerprint(PACKAGE)
+AT_IMPORT = of_compiled_code()

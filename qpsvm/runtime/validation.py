@@ -15,14 +15,16 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
+Sparse: TypeAlias = sp.csr_matrix
 Matrix: TypeAlias = Any  # a dense array or a CSR matrix
 
 EPS = float(np.finfo(np.float64).eps)
 MAX_DENSE_BYTES = 2**30
 
 
-def number(name: str, value: Any, low: float = 0.0, high: float = math.inf, *,
-           closed: bool = False) -> float:  # fmt: skip
+def number(
+    name: str, value: Any, low: float = 0.0, high: float = math.inf, *, closed: bool = False
+) -> float:
     """A finite number in (low, high], or in [low, high] if `closed`."""
     real = isinstance(value, numbers.Real) and math.isfinite(value)
     if not (real and (low <= value if closed else low < value) and value <= high):
@@ -59,8 +61,10 @@ def matrix(name: str, X: Any) -> Matrix:
         X = _floats(name, X)
     if X.ndim != 2 or 0 in X.shape:
         hint = f"; for a single feature pass {name}.reshape(-1, 1)" if X.ndim == 1 else ""
-        raise InputError(f"{name} must have a row per sample and a column per feature, "
-                         f"but its shape is {X.shape}{hint}")  # fmt: skip
+        raise InputError(
+            f"{name} must have a row per sample and a column per feature, "
+            f"but its shape is {X.shape}{hint}"
+        )
     if sp.issparse(X):
         X = sp.csr_matrix(X, copy=True)
         X.data = _floats(name, X.data)
@@ -68,8 +72,9 @@ def matrix(name: str, X: Any) -> Matrix:
     if not np.isfinite(X.data if sp.issparse(X) else X).all():
         rows, columns, values = sp.find(X)
         bad = np.flatnonzero(~np.isfinite(values))[0]
-        raise InputError(f"{name} has {_word(values[bad])} in row {rows[bad]}, "
-                         f"column {columns[bad]}")  # fmt: skip
+        raise InputError(
+            f"{name} has {_word(values[bad])} in row {rows[bad]}, column {columns[bad]}"
+        )
     return X
 
 
@@ -98,8 +103,10 @@ def require_room(what: str, shape: tuple[int, int], remedy: str) -> None:
     """Refuse a dense float64 matrix of more than 1 GiB before it is allocated."""
     size = 8 * shape[0] * shape[1]
     if size > MAX_DENSE_BYTES:
-        raise TooLargeError(f"{what} would be a dense {shape[0]:,} × {shape[1]:,} matrix "
-                            f"({size / 2**30:,.1f} GiB; the limit is 1 GiB). {remedy}")  # fmt: skip
+        raise TooLargeError(
+            f"{what} would be a dense {shape[0]:,} × {shape[1]:,} matrix "
+            f"({size / 2**30:,.1f} GiB; the limit is 1 GiB). {remedy}"
+        )
 
 
 def _floats(name: str, values: Any) -> Array:

@@ -27,7 +27,7 @@ class Piece:
         """Multipliers for a similar problem on `samples`. An α on a bound moves with the bound."""
         old, alpha = self.solution.formulation, self.solution.alpha
         n = max(samples.max(), self.samples.max()) + 1
-        before = np.full(n * max(len(old.indices), len(new.indices)), -1)
+        before = np.full(n * max(len(old.layout.sizes), len(new.layout.sizes)), -1)
         before[_row_numbers(old, self.samples, n)] = np.arange(len(alpha))
         rows = before[_row_numbers(new, samples, n)]
         alpha = np.where(rows >= 0, alpha[rows], 0.0)
@@ -142,4 +142,7 @@ class Fold:
 
 def _row_numbers(problem: Formulation, samples: Array, n: int) -> Array:
     """A number for each constraint row that is the same whichever samples take part."""
-    return np.concatenate([k * n + samples[index] for k, index in enumerate(problem.indices)])
+    return (
+        n * np.repeat(np.arange(len(problem.layout.sizes)), problem.layout.sizes)
+        + samples[problem.owner]
+    )

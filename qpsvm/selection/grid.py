@@ -38,10 +38,22 @@ class Chain:
     test: Array
 
 
-def search(formulation: Any, X: Any, y: Any, grid: Mapping[str, Any], *, cv: Any = 5,
-           groups: Any = None, scoring: Any = None, refit: bool = True, n_jobs: int | None = None,
-           backend: Any = "auto", tol: float = 1e-6, cache_mb: float = CACHE_MB,
-           **settings: Any) -> Search:  # fmt: skip
+def search(
+    formulation: Any,
+    X: Any,
+    y: Any,
+    grid: Mapping[str, Any],
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    scoring: Any = None,
+    refit: bool = True,
+    n_jobs: int | None = None,
+    backend: Any = "auto",
+    tol: float = 1e-6,
+    cache_mb: float = CACHE_MB,
+    **settings: Any,
+) -> Search:
     """Cross-validate every cell of a grid, certifying each fit, and refit the best on all samples.
 
     Parameters
@@ -78,8 +90,9 @@ def search(formulation: Any, X: Any, y: Any, grid: Mapping[str, Any], *, cv: Any
     ]
     work = partial(_follow, task, Tables(task), scorer)
     outcomes: dict[tuple[int, int], Outcome] = {}
-    for chain, found in zip(chains, workers.run("search", work, chains, n_jobs, task.piece_size),
-                            strict=True):  # fmt: skip
+    for chain, found in zip(
+        chains, workers.run("search", work, chains, n_jobs, task.piece_size), strict=True
+    ):
         if isinstance(found, Exception):
             found = {k: _failure(cell, chain.fold, found) for k, cell in chain.cells.items()}
         outcomes |= {(k, chain.fold): outcome for k, outcome in found.items()}
@@ -158,8 +171,10 @@ def _collected(axes: dict[str, list[Any]], outcomes: list[Outcome], scoring: str
         kind = failures[0].error if issubclass(failures[0].error, QPSVMError) else QPSVMError
         raise kind(f"no cell of the grid could be scored on every fold. At {failures[0]}")
     if failures:
-        warnings.warn(f"{len(failures)} of {len(outcomes)} fits failed; see .failures. "
-                      f"At {failures[0]}", stacklevel=3)  # fmt: skip
+        warnings.warn(
+            f"{len(failures)} of {len(outcomes)} fits failed; see .failures. At {failures[0]}",
+            stacklevel=3,
+        )
     return result
 
 

@@ -45,13 +45,23 @@ class LeaveOneOut:
     refitted: Array
 
     def __repr__(self) -> str:
-        return (f"LeaveOneOut({self.error_name} {self.error:.4g}; {len(self.refitted)} refits for "
-                f"{len(self.predictions)} samples)")  # fmt: skip
+        return (
+            f"LeaveOneOut({self.error_name} {self.error:.4g}; {len(self.refitted)} refits for "
+            f"{len(self.predictions)} samples)"
+        )
 
 
-def leave_one_out(formulation: Any, X: Any, y: Any, *, n_jobs: int | None = None,
-                  backend: Any = "auto", tol: float = 1e-6, cache_mb: float = CACHE_MB,
-                  **settings: Any) -> LeaveOneOut:  # fmt: skip
+def leave_one_out(
+    formulation: Any,
+    X: Any,
+    y: Any,
+    *,
+    n_jobs: int | None = None,
+    backend: Any = "auto",
+    tol: float = 1e-6,
+    cache_mb: float = CACHE_MB,
+    **settings: Any,
+) -> LeaveOneOut:
     """Predict each sample from all the others, as n separate fits would.
 
     The only member of a class is predicted from the other classes, and so is wrong. The arguments
@@ -80,8 +90,9 @@ def leave_one_out(formulation: Any, X: Any, y: Any, *, n_jobs: int | None = None
     parts = [part for part in np.array_split(refitted, JOBS) if len(part)]
     work = partial(_refit, task, kernel, arguments, tables, fit.pieces)
     jobs = [(part, matters[part]) for part in parts]
-    for part, found in zip(parts, workers.run("leave-one-out", work, jobs, n_jobs, task.piece_size),
-                           strict=True):  # fmt: skip
+    for part, found in zip(
+        parts, workers.run("leave-one-out", work, jobs, n_jobs, task.piece_size), strict=True
+    ):
         if isinstance(found, Exception):
             raise found
         values[part] = found
@@ -101,11 +112,17 @@ def _holds_up(solution: Solution) -> Array:
     low, high = solution.b_interval
     reach = max(high - solution.b, solution.b - low) + solution.kkt.tol * point.yardsticks.output
     tight = (np.abs(point.residual) <= reach) & (d.lower < d.upper)
-    return np.bincount(d.index, (point.alpha != 0) | tight, d.n) > 0
+    return np.bincount(d.owner, (point.alpha != 0) | tight, d.n) > 0
 
 
-def _refit(task: Task, kernel: Kernel, arguments: Parameters, tables: Tables, pieces: Pieces,
-           job: tuple[Array, Array]) -> Array:  # fmt: skip
+def _refit(
+    task: Task,
+    kernel: Kernel,
+    arguments: Parameters,
+    tables: Tables,
+    pieces: Pieces,
+    job: tuple[Array, Array],
+) -> Array:
     """The decision values of some samples, each from a fit that starts at the whole solution."""
     values = []
     for sample, matters in zip(*job, strict=True):

@@ -55,8 +55,13 @@ class Path:
         return np.array([len(solution.bounded) for solution in self.solutions])
 
     def __repr__(self) -> str:
-        columns = {"C": self.C, "margin": self.margin, "support": self.n_support,
-                   "bounded": self.n_bounded, "train error": self.train_error}  # fmt: skip
+        columns = {
+            "C": self.C,
+            "margin": self.margin,
+            "support": self.n_support,
+            "bounded": self.n_bounded,
+            "train error": self.train_error,
+        }
         if self.validation_error is not None:
             columns["valid. error"] = self.validation_error
         lines = ["".join(f"{name:>13}" for name in columns)]
@@ -65,9 +70,18 @@ class Path:
         return "\n".join(lines)
 
 
-def path(formulation: Any, X: Any, y: Any, C: Any, *, validation: tuple[Any, Any] | None = None,
-         backend: Any = "auto", tol: float = 1e-6, cache_mb: float = CACHE_MB,
-         **settings: Any) -> Path:  # fmt: skip
+def path(
+    formulation: Any,
+    X: Any,
+    y: Any,
+    C: Any,
+    *,
+    validation: tuple[Any, Any] | None = None,
+    backend: Any = "auto",
+    tol: float = 1e-6,
+    cache_mb: float = CACHE_MB,
+    **settings: Any,
+) -> Path:
     """Solve a two-class or regression formulation for each value in `C`.
 
     `validation` is a pair (X, y) of other samples to measure the error on. The remaining arguments
@@ -76,8 +90,10 @@ def path(formulation: Any, X: Any, y: Any, C: Any, *, validation: tuple[Any, Any
     values = sorted(number("C", value) for value in listed("C", C))
     task = Task.of(formulation, X, y, settings, [{"C": values[0]}], backend, tol, cache_mb)
     if len(task.classes) > 2:
-        raise InputError(f"y has {len(task.classes)} classes, but a path has one margin and so "
-                         "takes two; search takes more")  # fmt: skip
+        raise InputError(
+            f"y has {len(task.classes)} classes, but a path has one margin and so "
+            "takes two; search takes more"
+        )
     task = replace(task, X=private(task.X))  # the solutions go on reading kernel values from it
     everyone, (kernel, arguments) = np.arange(task.n), task.at({})
     held_out = None if validation is None else _held_out(task, validation, kernel)

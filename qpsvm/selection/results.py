@@ -87,13 +87,20 @@ class Search:
 
     def __repr__(self) -> str:
         failed, best = len(self.failures), described(self.best_params)
-        lines = [f"Search(best {self.scoring} {self.best_score:.4f} at {best}; "
-                 f"{self.scores.size - failed} of {self.scores.size} fits certified)"]  # fmt: skip
+        lines = [
+            f"Search(best {self.scoring} {self.best_score:.4f} at {best}; "
+            f"{self.scores.size - failed} of {self.scores.size} fits certified)"
+        ]
         lines += [f"  failed: {failure}" for failure in self.failures[:3]]
         return "\n".join(lines + [f"  and {failed - 3} more in .failures"] * (failed > 3))
 
 
 def described(params: dict[str, Any]) -> str:
     """Parameters as one line of text."""
-    return ", ".join(f"{name}={value:g}" if isinstance(value, float) else f"{name}={value!r}"
-                     for name, value in params.items()) or "the given parameters"  # fmt: skip
+    return (
+        ", ".join(
+            f"{name}={value:g}" if isinstance(value, float) else f"{name}={value!r}"
+            for name, value in params.items()
+        )
+        or "the given parameters"
+    )

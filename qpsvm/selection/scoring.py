@@ -43,8 +43,10 @@ class Scorer:
         if scoring is None:
             scoring = "accuracy" if task.classifies else "r2"
         if not (callable(scoring) or isinstance(scoring, str) and scoring in get_scorer_names()):
-            raise InputError('scoring must be the name of a scikit-learn scorer, such as "f1", or '
-                             f"a function of (y, predicted), not {scoring!r}")  # fmt: skip
+            raise InputError(
+                'scoring must be the name of a scikit-learn scorer, such as "f1", or '
+                f"a function of (y, predicted), not {scoring!r}"
+            )
         self.task, self.name = task, getattr(scoring, "__name__", str(scoring))
         is_scorer = isinstance(scoring, str | type(get_scorer("accuracy")))
         self._scorer = get_scorer(scoring) if is_scorer else make_scorer(scoring)

@@ -49,8 +49,17 @@ class Task:
     budget: float
 
     @classmethod
-    def of(cls, formulation: Any, X: Any, y: Any, settings: Parameters, cells: Sequence[Parameters],
-           backend: Any, tol: float, cache_mb: float) -> "Task":  # fmt: skip
+    def of(
+        cls,
+        formulation: Any,
+        X: Any,
+        y: Any,
+        settings: Parameters,
+        cells: Sequence[Parameters],
+        backend: Any,
+        tol: float,
+        cache_mb: float,
+    ) -> "Task":
         """Check the arguments once, so that a mistake is one error and not one for each fit."""
         formulation, bound = signs.bound_class_weight(formulation)
         settings = dict(settings) if bound is None else {"class_weight": bound, **settings}
@@ -63,8 +72,10 @@ class Task:
             raise InputError(f"{signs.name_of(formulation)} has no classes for class_weight")
         kernels = [cell["kernel"] for cell in cells if isinstance(cell.get("kernel"), Kernel)]
         if len(domains := {each.domain for each in [kernel, *kernels]}) > 1:
-            raise InputError("the kernels of a grid must take one kind of X, "
-                             f"not {' and '.join(sorted(domains))}")  # fmt: skip
+            raise InputError(
+                "the kernels of a grid must take one kind of X, "
+                f"not {' and '.join(sorted(domains))}"
+            )
         X = training_points(kernel, X)
         n = X.shape[0]
         classes, codes = inputs.encode(y, n) if classifies else (np.empty(0), np.empty(0, int))
@@ -164,8 +175,10 @@ def _probe(formulation: Any, cells: list[dict[str, Any]]) -> tuple[Kernel, Formu
     Only an instance can say whether it predicts labels, and the folds depend on that.
     """
     if not callable(formulation):
-        raise InputError("formulation must be a class such as SoftMargin, followed by X and y, "
-                         f"not {formulation!r}")  # fmt: skip
+        raise InputError(
+            "formulation must be a class such as SoftMargin, followed by X and y, "
+            f"not {formulation!r}"
+        )
     errors = []
     for cell in cells:
         try:
@@ -179,7 +192,7 @@ def _probe(formulation: Any, cells: list[dict[str, Any]]) -> tuple[Kernel, Formu
 
 
 def _signs_are_labels(probe: Formulation) -> bool:
-    return np.array_equal(probe.sign, np.take(PROBE_Y, probe.index))
+    return np.array_equal(probe.signs, np.take(PROBE_Y, probe.owner))
 
 
 def _require_arguments(formulation: Any, kernel: Kernel, arguments: Parameters) -> None:
@@ -191,5 +204,6 @@ def _require_arguments(formulation: Any, kernel: Kernel, arguments: Parameters) 
     try:
         takes.bind("X", "y", kernel=kernel, **arguments)
     except TypeError as error:
-        raise InputError(f"the parameters do not suit {name} or its kernel {kernel}: "
-                         f"{error}") from None  # fmt: skip
+        raise InputError(
+            f"the parameters do not suit {name} or its kernel {kernel}: {error}"
+        ) from None

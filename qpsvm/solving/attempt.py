@@ -39,7 +39,7 @@ def attempt(
 def _at_horizon(problem: Problem, point: Point) -> bool:
     """Whether f went at least half the way to a target that was drawn in."""
     d, far = problem.formulation, problem.beyond_horizon()
-    reached = d.sign * (point.outputs[d.index] - problem.centre) + d.E @ point.u
+    reached = point.supply - d.signs * problem.centre + d.E @ point.u
     limit = problem.horizon * problem.output_unit * d.leverage
     return bool((np.abs(reached) > limit / 2)[far].any())
 
@@ -47,7 +47,7 @@ def _at_horizon(problem: Problem, point: Point) -> bool:
 def _attempt(
     problem: Problem, backend: Backend, options: Options, start: Answer | None, refine: bool
 ) -> Solution:
-    d, qp = cast(Formulation, problem.formulation), problem.to_qp()
+    d, qp = problem.formulation, problem.to_qp()
     if start is not None:
         options = replace(options, start=problem.to_x(start))
     result = _usable(backend, qp, backend.solve(qp, options))
@@ -93,7 +93,7 @@ class _Run:
 
     @property
     def formulation(self) -> Formulation:
-        return cast(Formulation, self.problem.formulation)
+        return self.problem.formulation
 
     def refined(self, answer: Answer) -> Solution | None:
         dual = Dual(self.formulation).scaled(self.problem.horizon)
@@ -120,10 +120,13 @@ class _Run:
         kkt = assess(point, self.tol)
 
         def samples(rows: Array) -> Array:
-            return np.bincount(d.index[rows], minlength=d.n) > 0
+            return d.S.touches(rows & (d.owner >= 0))[: d.n]
 
-        free = samples(room.free & (point.alpha != 0))
-        bounded = samples(~room.can_rise & (d.upper != 0) | ~room.can_fall & (d.lower != 0)) & ~free
+        full = ~room.can_rise | (
+            point.alpha >= d.ceiling * (1 - (bias.SLOP if vertex else self.tol))
+        )
+        free = samples(room.free & ~full & (point.alpha != 0))
+        bounded = samples(full & (d.ceiling != 0) | ~room.can_fall & (d.lower != 0)) & ~free
         return Solution(
             d,
             point,
@@ -149,7 +152,7 @@ class _Run:
         if not self.result.trace:
             return []
         unit = problem.alpha_unit * problem.output_unit
-        beyond = float((d.target - d.sign * problem.centre - problem.targets()) @ point.alpha)
+        beyond = float((d.target - d.signs * problem.centre - problem.targets()) @ point.alpha)
         return [
             Step(
                 d.live[rows], d.scale * (objective * unit + beyond), violation * problem.output_unit
@@ -172,16 +175,20 @@ def _usable(backend: Backend, qp: QP, result: Result) -> Result:
 def _exact(d: Formulation, alpha: Array, u: Array, objective: Fraction) -> ExactSolution:
     """The exact answer, with its gap from the declared loss on exact kernel values."""
     rows = Dual(d).rational()
-    coef = rows["sign"] * alpha
-    outputs = rows["K"] @ coef
-    xi = rows["target"] - rows["sign"] * outputs - rows["E"] @ u
-    primal = coef @ outputs / 2 + rows["cost"] @ u
+    supply = rows["Q"] @ alpha
+    xi = rows["target"] - supply - rows["E"] @ u
+    primal = alpha @ supply / 2 + rows["cost"] @ u
     for x, lower, upper, ridge in zip(xi, rows["lower"], rows["upper"], rows["ridge"], strict=True):
         if x:
             best = min(max(x / ridge if ridge else np.inf if x > 0 else -np.inf, lower), upper)
             primal += best * (x - ridge * best / 2)
-    everywhere = np.full(len(d.index), Fraction(0))
+    everywhere = np.full(len(d.target), Fraction(0))
     everywhere[d.live] = alpha
-    scale = fractions(d.scale)
-    return ExactSolution(tuple(everywhere), Fraction(fractions(d.offset) @ u), scale * objective,
-                         scale * (primal - objective))  # fmt: skip
+    scale, offset = fractions(d.scale), u @ fractions(d.offset)
+    b = tuple(map(Fraction, offset)) if np.ndim(offset) else Fraction(offset)
+    return ExactSolution(
+        tuple(everywhere),
+        b,
+        scale * objective,
+        scale * (primal - objective),
+    )

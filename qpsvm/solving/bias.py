@@ -7,12 +7,13 @@ import numpy as np
 
 from qpsvm.certificate import Point
 from qpsvm.problems import Answer
+from qpsvm.qp import levels
 from qpsvm.runtime.validation import EPS, Floats, Mask
 
 # In units of A. A solver that ends at one end of the interval leaves the row there off its bound
 # by its own error. Taking too many rows for bounded is safe: the equality then fails.
 NEARLY_BOUNDED = 1e-3
-SLOP = 4 * EPS  # relative to α, or to the sum of a group
+SLOP = 4 * EPS  # relative to α
 
 
 class Room(NamedTuple):
@@ -32,7 +33,7 @@ def room(point: Point, vertex: bool) -> Room:
     An interior-point answer never reaches a bound. Of a row's two complementary quantities, the
     distance to the bound and the residual, the smaller one is then the zero.
     """
-    d, alpha, (T, A, _, _) = point.declaration, point.alpha, point.yardsticks
+    d, alpha, (T, A, _, _) = point.formulation, point.alpha, point.yardsticks
     pull = 0.0 if vertex else point.residual * A / (d.scales.target or T) / d.leverage
     slop = SLOP * np.abs(alpha)
     return Room(
@@ -42,33 +43,36 @@ def room(point: Point, vertex: bool) -> Room:
 
 def on_bounds(point: Point) -> Answer | None:
     """The answer with α put on its bounds in each group where that keeps the equality, if any."""
-    d, equalities, alpha = point.declaration, point.declaration.equalities, point.alpha
+    d, equalities, alpha = point.formulation, point.formulation.equalities, point.alpha
     if not equalities.grouped:
         return None
     nearest = np.where(alpha - d.lower <= d.upper - alpha, d.lower, d.upper)
     near = np.abs(alpha - nearest) <= NEARLY_BOUNDED * point.yardsticks.multiplier / d.leverage
-    for g, total in enumerate(equalities.totals):
-        members = equalities.group == g
-        if near[members].all() and (alpha != nearest)[members].any():
-            terms = (equalities.orientation * nearest)[members]
-            if abs(terms.sum() - total) <= SLOP * np.abs(terms).sum():
-                alpha = np.where(members, nearest, alpha)
+    group, size = equalities.group, equalities.count + 1
+    nearest = np.where(near, nearest, alpha)
+    unmet = levels.unmet_sums(nearest, equalities.orientation, group, equalities.totals)
+    settled = (np.bincount(group, ~near, size) == 0) & (unmet == 0)
+    settled[-1] = False
+    if (moved := settled[group] & (alpha != nearest)).any():
+        alpha = np.where(moved, nearest, alpha)
     if alpha is point.alpha:
         return None
     return replace(point.answer, alpha=alpha, u=None, w=None, outputs=None)
 
 
 def middle(point: Point, room: Room) -> tuple[Floats, tuple[float, float]]:
-    """u with each level that no free row fixes in the middle of its interval, and how far b may
-    go down and up from there."""
-    d, equalities = point.declaration, point.declaration.equalities
+    """u with whatever no free row fixes in the middle of its range, and how far b may go down and
+    up from there, if it is one number."""
+    d, equalities = point.formulation, point.formulation.equalities
+    if not equalities.grouped:
+        u = equalities.multipliers(point.gradient, *room, point.gradient_noise)
+        return u, (0.0, 0.0)
     loose = np.bincount(equalities.group[room.free], minlength=equalities.count + 1)[:-1] == 0
-    if not (equalities.grouped and loose.any()):
+    if not loose.any():
         return point.u, (0.0, 0.0)
-    middles = equalities.patterns @ equalities.multipliers(point.gradient, *room)
-    levels = np.where(loose, middles, equalities.patterns @ point.u)
-    weights = d.offset @ equalities.from_levels
-    loose &= weights != 0
     bounds = equalities.level_bounds(point.gradient, *room)
-    down, up = np.sort(weights[loose, None] * (bounds - levels[:, None])[loose]).sum(axis=0)
-    return equalities.from_levels @ levels, (float(down), float(up))
+    level = np.where(loose, levels.middles(bounds)[:-1], equalities.levels_of(point.u))
+    weights = equalities.per_level(d.offset) if d.offset.ndim == 1 else np.zeros(len(level))
+    loose &= weights != 0
+    down, up = np.sort(weights[loose, None] * (bounds - level[:, None])[loose]).sum(axis=0)
+    return equalities.variables(level), (float(down), float(up))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -27,7 +26,7 @@ def plan_for(side: Problem) -> Iterator[tuple[Problem, Backend]]:
     A polynomial kernel is also tried on its monomials: last, or first if its values would cancel
     and the problem is too large to find that out quickly.
     """
-    d = cast(Formulation, side.formulation)
+    d = side.formulation
     terms = d.scales.capacity * float(np.median(d.norms)) ** 2
     cancels = d.n > QUICK and math.inf > terms > CANCELLING * d.scales.target > 0
     for explicit in (cancels, not cancels):
@@ -45,7 +44,7 @@ def _backends(formulation: Formulation, side: Problem) -> list[Backend]:
 
 
 def _for_features(d: Formulation) -> list[Backend]:
-    width = d.gram.features.shape[1]
+    width = d.Q.width + len(d.cost)
     tall = width <= min(len(d.live) / 2, 2000)
     plan: list[Backend] = [IPM(), SMO()] if tall else [SMO(), IPM()] if width <= 4000 else [SMO()]
     if sp.issparse(d.gram.features):
@@ -56,8 +55,10 @@ def _for_features(d: Formulation) -> list[Backend]:
 
 
 def _for_kernel(d: Formulation) -> list[Backend]:
-    plan: list[Backend] = [SMO(), IPM()] if d.n <= 4000 else [SMO()]
-    if d.n <= TALL or d.kernel.strictly_positive:
+    plan: list[Backend] = (
+        [SMO(), IPM()] if d.S.points * d.S.outputs + len(d.cost) <= 4000 else [SMO()]
+    )
+    if d.n <= TALL or len(d.cost) > 100 or d.kernel.strictly_positive:
         return plan
     # At a low rank pairs converge slowly if C is large, and are slower still to refute a margin.
     rank = d.gram.low_rank(500 if d.scales.capacity == math.inf else 100)

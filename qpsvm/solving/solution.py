@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-
-import numpy as np
+from typing import Any
 
 from qpsvm.certificate import KKTReport, Point
 from qpsvm.formulations import Formulation
@@ -19,7 +18,7 @@ class ExactSolution:
     """The optimum in fractions. `gap` is the primal objective less the dual one, exactly."""
 
     alpha: tuple[Fraction, ...]
-    b: Fraction
+    b: Fraction | tuple[Fraction, ...]
     objective: Fraction
     gap: Fraction
 
@@ -75,18 +74,25 @@ class Solution:
 
     @property
     def coef(self) -> Array:
-        """One signed coefficient per sample: f = Σ coefᵢ K(xᵢ, ·) + b."""
+        """One signed coefficient per sample: f = Σ coefᵢ K(xᵢ, ·) + b.
+
+        With several outputs it has a column for each. Points that are not samples come last.
+        """
         return self.point.coef
 
     @property
-    def b(self) -> float:
-        """The bias."""
+    def b(self) -> Any:
+        """The bias; with several outputs, one for each."""
         return self.point.b
 
     @property
-    def variables(self) -> dict[str, float]:
-        """The free variables by name, such as b, ρ and ε."""
-        return dict(zip(self.formulation.names, self.point.variables.tolist(), strict=True))
+    def variables(self) -> dict[str, Any]:
+        """The free variables by name, such as b, ρ and ε. A free vector is an array."""
+        layout, u = self.formulation.layout, self.point.variables
+        return {
+            name: u[place] if name in layout.vectors else float(u[place.start])
+            for name, place in layout.variables.items()
+        }
 
     @property
     def w(self) -> Array | None:
@@ -101,8 +107,7 @@ class Solution:
     @property
     def slack(self) -> Array:
         """Each sample's slack ξ: how far it falls short of its margin or outside its tube."""
-        d, xi = self.formulation, self.point.xi
-        return d.scale * np.bincount(d.index, np.where(d.lower < 0, xi, np.maximum(xi, 0)), d.n)
+        return self.formulation.slack(self.point)
 
     @cached_property
     def model(self) -> Model:
@@ -110,6 +115,8 @@ class Solution:
         return self.formulation.model(self.point)
 
     def __repr__(self) -> str:
-        return (f"Solution({self.status}, objective={self.objective:.10g}, gap={self.kkt.gap:.0e}, "
-                f"{len(self.support)} support vectors ({len(self.bounded)} bounded), "
-                f"{self.side} by {self.engine} in {self.seconds:.3g} s)")  # fmt: skip
+        return (
+            f"Solution({self.status}, objective={self.objective:.10g}, gap={self.kkt.gap:.0e}, "
+            f"{len(self.support)} support vectors ({len(self.bounded)} bounded), "
+            f"{self.side} by {self.engine} in {self.seconds:.3g} s)"
+        )

@@ -1,12 +1,10 @@
 """Try backends in turn, and explain a failure."""
 
 import time
-from typing import Any, cast
+from typing import Any
 
 from qpsvm.backends import as_backend
-from qpsvm.certificate.claim import declaration_of
-from qpsvm.certificate.infeasibility import obstruction
-from qpsvm.errors import DeclinedError, NotCertifiedError, TooLargeError
+from qpsvm.errors import DeclinedError, InputError, NotCertifiedError, TooLargeError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels.gram import TALL
 from qpsvm.problems import Answer, Problem
@@ -14,6 +12,7 @@ from qpsvm.qp import Backend, Options
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import integer, number, vector
 from qpsvm.solving.attempt import attempt
+from qpsvm.solving.infeasibility import obstruction
 from qpsvm.solving.plan import plan_for
 from qpsvm.solving.remedies import explain, noise
 from qpsvm.solving.solution import Solution
@@ -54,7 +53,7 @@ def solve(
     NotCertifiedError, NotSeparableError
     """
     began = time.perf_counter()
-    formulation = cast(Formulation, declaration_of(problem))
+    formulation = formulation_of(problem)
     side = problem if isinstance(problem, Problem) else formulation.dual
     tol = number("tol", tol)
     max_iter = None if max_iter is None else integer("max_iter", max_iter)
@@ -98,6 +97,17 @@ def solve(
     return solution
 
 
+def formulation_of(problem: Any) -> Formulation:
+    """The formulation itself, given it or one of its sides."""
+    found = problem.formulation if isinstance(problem, Problem) else problem
+    if not isinstance(found, Formulation):
+        raise InputError(
+            "expected a formulation such as SoftMargin(X, y), or its .primal or .dual, not "
+            f"{type(problem).__name__}"
+        )
+    return found
+
+
 def _beyond_float64(solution: Solution) -> bool:
     """Whether a large kernel problem was solved to rounding, so that another try is futile."""
     d = solution.formulation
@@ -109,6 +119,6 @@ def _initial(formulation: Formulation, start: Any) -> Answer | None:
     if start is None:
         return None
     known = isinstance(start, Solution)
-    alpha = vector("start", start.alpha if known else start, len(formulation.index))
-    same_variables = known and start.formulation.names == formulation.names
+    alpha = vector("start", start.alpha if known else start, len(formulation.target))
+    same_variables = known and start.formulation.layout.variables == formulation.layout.variables
     return Answer(alpha, start.point.u if same_variables else None)

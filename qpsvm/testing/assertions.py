@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from qpsvm.certificate import KKTReport, certify
-from qpsvm.checks import CrossCheck, cross_check
+from qpsvm.certificate import KKTReport
+from qpsvm.checks import CrossCheck, certify, cross_check
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Problem
 from qpsvm.qp import Backend

@@ -15,11 +15,20 @@ from qpsvm.runtime.validation import Array, Matrix, option
 from qpsvm.solving import Solution
 
 FILES = {"textbook": "textbook.json", "hard": "hard-cases.json"}
-KERNELS = {"linear": kernels.Linear, "rbf": kernels.RBF, "poly": kernels.Polynomial,
-           "sigmoid": kernels.Sigmoid, "precomputed": kernels.Precomputed}  # fmt: skip
-ERRORS = {"not_separable": NotSeparableError, "kernel_not_psd": KernelNotPSDError,
-          "kernel_not_symmetric": InputError, "one_class": InputError,
-          "negative_sample_weight": InputError}  # fmt: skip
+KERNELS = {
+    "linear": kernels.Linear,
+    "rbf": kernels.RBF,
+    "poly": kernels.Polynomial,
+    "sigmoid": kernels.Sigmoid,
+    "precomputed": kernels.Precomputed,
+}
+ERRORS = {
+    "not_separable": NotSeparableError,
+    "kernel_not_psd": KernelNotPSDError,
+    "kernel_not_symmetric": InputError,
+    "one_class": InputError,
+    "negative_sample_weight": InputError,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,12 +80,20 @@ class Case:
         expect, decision = self.expect, self.expect.get("decision")
         if decision is None:
             decision = np.clip(solution.b, *expect["b_interval"]) + expect["decision_without_b"]
-        np.testing.assert_allclose(solution.objective, expect["objective"], rtol=tol,
-                                   atol=0 if expect["objective"] else tol,
-                                   err_msg=f"the objective of {self}")  # fmt: skip
-        np.testing.assert_allclose(solution.model.decision_function(self.X), decision,
-                                   rtol=100 * tol, atol=100 * tol,
-                                   err_msg=f"the decision values of {self}")  # fmt: skip
+        np.testing.assert_allclose(
+            solution.objective,
+            expect["objective"],
+            rtol=tol,
+            atol=0 if expect["objective"] else tol,
+            err_msg=f"the objective of {self}",
+        )
+        np.testing.assert_allclose(
+            solution.model.decision_function(self.X),
+            decision,
+            rtol=100 * tol,
+            atol=100 * tol,
+            err_msg=f"the decision values of {self}",
+        )
 
     @property
     def __name__(self) -> str:  # pytest takes a parameter's id from here
@@ -109,6 +126,15 @@ def _case(entry: dict[str, Any]) -> Case:
         X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
     kernel = KERNELS[entry["kernel"].pop("type")](**entry["kernel"])
     settings = {k: v for k, v in entry.items() if k in ("C", "epsilon", "sample_weight")}
-    return Case(entry["id"], entry["symptom"], entry["formulation"], X, np.array(entry["y"], float),
-                kernel, settings, entry["expect"], ERRORS.get(entry["expect"].get("error")),
-                entry.get("beyond_float64", False))  # fmt: skip
+    return Case(
+        entry["id"],
+        entry["symptom"],
+        entry["formulation"],
+        X,
+        np.array(entry["y"], float),
+        kernel,
+        settings,
+        entry["expect"],
+        ERRORS.get(entry["expect"].get("error")),
+        entry.get("beyond_float64", False),
+    )

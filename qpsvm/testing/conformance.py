@@ -117,9 +117,11 @@ def _is_never_wrong(run: Solve, case: Case, side: str, tol: float) -> str | None
 
 def _stops_at_limits(run: Solve, problem: Problem) -> None:
     solution = run(problem, max_iter=1, strict=False)
-    _require(solution.status == "limit" or solution.kkt.ok and solution.iterations <= 1,
-             f"max_iter=1 gave {solution.status!r} after {solution.iterations} iterations; "
-             "stop there, and set Result.limit")  # fmt: skip
+    _require(
+        solution.status == "limit" or solution.kkt.ok and solution.iterations <= 1,
+        f"max_iter=1 gave {solution.status!r} after {solution.iterations} iterations; "
+        "stop there, and set Result.limit",
+    )
     solution = run(problem, time_limit=1e-6, strict=False)
     _require(solution.status != "inaccurate", "it stopped on time without setting Result.limit")
 

@@ -5,6 +5,18 @@ from qpsvm.theory.risk import Bounds, bounds, radius, vc_confidence
 from qpsvm.theory.rkhs import RKHSFunction, kernel_distance
 from qpsvm.theory.separators import Perceptron, Separability, perceptron, separable
 
-__all__ = ["Bounds", "MercerExpansion", "MercerTest", "Perceptron", "RKHSFunction", "Separability",
-           "bounds", "kernel_distance", "mercer_test", "perceptron", "radius", "separable",
-           "vc_confidence"]  # fmt: skip
+__all__ = [
+    "Bounds",
+    "MercerExpansion",
+    "MercerTest",
+    "Perceptron",
+    "RKHSFunction",
+    "Separability",
+    "bounds",
+    "kernel_distance",
+    "mercer_test",
+    "perceptron",
+    "radius",
+    "separable",
+    "vc_confidence",
+]

@@ -78,10 +78,14 @@ class Bounds:
         return self.guaranteed_risk >= 1
 
     def __repr__(self) -> str:
-        lines = {"margin 2/‖w‖": self.margin, "radius R": self.radius,
-                 "VC bound R²‖w‖²": self.vc_dimension, "leave-one-out ≤": self.leave_one_out,
-                 "empirical risk": self.empirical_risk,
-                 "guaranteed risk": self.guaranteed_risk}  # fmt: skip
+        lines = {
+            "margin 2/‖w‖": self.margin,
+            "radius R": self.radius,
+            "VC bound R²‖w‖²": self.vc_dimension,
+            "leave-one-out ≤": self.leave_one_out,
+            "empirical risk": self.empirical_risk,
+            "guaranteed risk": self.guaranteed_risk,
+        }
         text = "\n".join(f"{name:<17}{value:.4g}" for name, value in lines.items())
         return f"{text} at η = {self.eta:g}" + " (vacuous)" * self.vacuous
 
@@ -93,13 +97,13 @@ def bounds(solution: Solution, *, eta: float = 0.05) -> Bounds:
     fixed before the data are seen; with the ‖w‖ of a fit it is a guide.
     """
     d, eta = solved(solution).formulation, number("eta", eta, high=1)
-    if d.classes is None or not (d.sign < 0).any():
+    if d.classes is None or not (d.signs < 0).any():
         raise InputError(f"the bounds are for two classes, which {type(d).__name__} does not have")
     if not solution.kkt.ok:
         raise InputError(f"the bounds need an optimal solution; this one is {solution.status!r}")
-    samples, first = np.unique(d.index[d.live], return_index=True)
+    samples, first = np.unique(d.owner[d.live], return_index=True)
     positive = solution.model.decision_function(d.X)[samples] >= 0
-    errors = positive != (d.sign[d.live[first]] > 0)
+    errors = positive != (d.signs[d.live[first]] > 0)
     points = d.kernel.subset(d.X, samples, samples)
     R = radius(points, d.kernel, about="centre" if d.offset.any() else "origin")
     n = len(samples)

@@ -75,11 +75,14 @@ class RKHSFunction:
         if not isinstance(other, RKHSFunction):
             raise InputError(f"an RKHSFunction combines with another, not {type(other).__name__}")
         if self.kernel != other.kernel:
-            raise InputError(f"the functions lie in different spaces, of {self.kernel} and of "
-                             f"{other.kernel}; give one the other's .kernel")  # fmt: skip
+            raise InputError(
+                f"the functions lie in different spaces, of {self.kernel} and of "
+                f"{other.kernel}; give one the other's .kernel"
+            )
         if self.X.shape[1:] != other.X.shape[1:]:
-            raise InputError(f"one function takes {self.X.shape[1]} features and the other "
-                             f"{other.X.shape[1]}")  # fmt: skip
+            raise InputError(
+                f"one function takes {self.X.shape[1]} features and the other {other.X.shape[1]}"
+            )
         if self.kernel.domain == GRAM_MATRICES and not _equal(self.X, other.X):
             raise InputError("functions of a precomputed kernel must share one Gram matrix")
         return other
@@ -105,9 +108,11 @@ def kernel_distance(kernel: Any, X: Any, Z: Any = None) -> Array:
         raise InputError(f"{kernel} overflows on X; scale the features")
     if not kernel.psd and (negative := squares < -1e-12 * np.abs(sums)).any():
         i, j = np.argwhere(negative)[0]
-        raise KernelNotPSDError(f"{kernel} gives rows {i} and {j} the squared distance "
-                                f"{squares[i, j]:.3g}, so it is not positive semidefinite. "
-                                "Clipped(kernel) drops the negative spectrum.")  # fmt: skip
+        raise KernelNotPSDError(
+            f"{kernel} gives rows {i} and {j} the squared distance "
+            f"{squares[i, j]:.3g}, so it is not positive semidefinite. "
+            "Clipped(kernel) drops the negative spectrum."
+        )
     return np.sqrt(squares.clip(0))
 
 
@@ -120,8 +125,12 @@ def near_origin(kernel: Kernel, *sets: Matrix) -> tuple[Matrix, ...]:
         return sets
     limits = np.vstack([dense(limit) for X in sets for limit in (X.min(axis=0), X.max(axis=0))])
     shift = np.clip(0, limits.min(axis=0), limits.max(axis=0))
-    return tuple(sp.csr_matrix((X.data - shift[X.indices], X.indices, X.indptr), X.shape)
-                 if sp.issparse(X) else X - shift for X in sets)  # fmt: skip
+    return tuple(
+        sp.csr_matrix((X.data - shift[X.indices], X.indices, X.indptr), X.shape)
+        if sp.issparse(X)
+        else X - shift
+        for X in sets
+    )
 
 
 def fitted(kernel: Any, X: Any) -> tuple[Kernel, Matrix]:

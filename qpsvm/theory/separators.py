@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.certificate.infeasibility import obstruction
+from qpsvm.solving.infeasibility import obstruction
 from qpsvm.errors import NotCertifiedError, NotSeparableError
 from qpsvm.formulations import HardMargin, inputs
 from qpsvm.kernels import Linear
@@ -73,8 +73,9 @@ class Perceptron:
     margin: float
 
 
-def perceptron(X: Any, y: Any, *, kernel: Any = None, bias: bool = True,
-               max_updates: int = 10_000) -> Perceptron:  # fmt: skip
+def perceptron(
+    X: Any, y: Any, *, kernel: Any = None, bias: bool = True, max_updates: int = 10_000
+) -> Perceptron:
     """Cycle through the samples in order, and where yᵢf(xᵢ) ≤ 0 add yᵢΦ(xᵢ) to w and yᵢ to b.
 
     Without a bias it makes at most R²‖w*‖² updates, where w* is the hard margin's (Novikoff).
@@ -92,8 +93,15 @@ def perceptron(X: Any, y: Any, *, kernel: Any = None, bias: bool = True,
         updates += 1
 
     norm, used = max(float(coef @ outputs), 0.0) ** 0.5, np.flatnonzero(coef)
-    model = Model(kernel, kernel.landmarks(points, used), coef[used], float(b),
-                  points.T @ coef if isinstance(kernel, Linear) else None, classes,
-                  points.shape[1] if points.ndim == 2 else None, column_names(X))  # fmt: skip
+    model = Model(
+        kernel,
+        kernel.landmarks(points, used),
+        coef[used],
+        float(b),
+        points.T @ coef if isinstance(kernel, Linear) else None,
+        classes,
+        points.shape[1] if points.ndim == 2 else None,
+        column_names(X),
+    )
     margin = 2 * (sign * (outputs + b)).min() / norm if norm else 0.0
     return Perceptron(model, updates, len(wrong) == 0, float(margin))

@@ -112,11 +112,13 @@ os._exit(0)
 
 
 @linux
-@pytest.mark.parametrize("lock", ["forks.importing", "threads._lock", "jit.global_compiler_lock"])
+@pytest.mark.parametrize(
+    "lock", ["forks.importing", "threads._lock", "compiler.global_compiler_lock"]
+)
 def test_a_fork_waits_for_the_locks_that_a_solve_needs(lock):
     code = f"""
     import warnings
-    from qpsvm.runtime import forks, jit, threads
+    from qpsvm.runtime import compiler, forks, threads
     warnings.filterwarnings("ignore", "This process", DeprecationWarning)
     held = threading.Event()
     def hold():

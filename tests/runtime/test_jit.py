@@ -11,7 +11,7 @@ import qpsvm
 
 CALL = """
 from qpsvm.caller import answer
-print(answer(), sum(answer.stats.cache_hits.values()))
+print(answer(), sum(answer.dispatcher.stats.cache_hits.values()))
 """
 
 
@@ -120,10 +120,10 @@ for bias in True, False:
     for points, kernel, backend in [(X, RBF(), "smo"), (X @ X.T, kernels.Precomputed(), "smo"),
                                     (sp.csr_matrix(X), None, "cd")]:
         values.append(solve(SoftMargin(points, y, kernel=kernel, bias=bias), backend).objective)
-table, out = X.copy(), np.zeros(3)
-_add_rows(table, every[:2], X[0], 1, out)
+table, out = X.copy(), np.zeros((1, 5))
+_add_rows(table, every[:2], X[:, :1], 1, 4, out)
 _compact(table.ravel(), 5, every[1:3], every[2:4])
-print(json.dumps([*values, *out, *table.ravel()]))
+print(json.dumps([*values, *out[0], *table.ravel()]))
 """
 
 

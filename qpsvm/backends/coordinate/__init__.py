@@ -15,15 +15,18 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from qpsvm.backends.coordinate.epoch import epoch
 from qpsvm.errors import DeclinedError
-from qpsvm.qp import QP, BoxQP, Options, Result
+from qpsvm.kernels.gram import squared_norms
+from qpsvm.kernels.tiled import csr_arrays
+from qpsvm.qp import QP, BoxQP, Options, Result, yardsticks
 from qpsvm.qp.box import as_box
-from qpsvm.runtime.forks import importing
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.validation import Array
 
 RHO = 0.1  # in units of a typical diagonal entry; a larger one would shorten every move
 MAX_EPOCHS, MAX_VISITS = 20_000, 3000  # the second is for each row, on average
+MAX_EQUALITIES = 100  # each move looks at all of them
 
 
 @dataclass(frozen=True)
@@ -39,31 +42,29 @@ class Coordinate:
         box = as_box(qp, self.name)
         if box.gram.features is None:
             raise DeclinedError("cd needs explicit features, as the linear kernel has")
+        if len(box.cost) > MAX_EQUALITIES:
+            raise DeclinedError(f"cd takes up to {MAX_EQUALITIES} equalities")
         with np.errstate(all="ignore"):  # an unbounded dual overflows, which ends the loop
             return _ascend(box, options)
 
 
 def _gradient(qp: BoxQP, alpha: Array, w: Array) -> Array:
     """The gradient, where the yardsticks need it: an epoch on few rows costs far less."""
-    return qp.target if qp.scales.target else qp.residual(alpha, qp.gram.features @ w)
+    return qp.target if qp.scales.target else qp.gradient(alpha, w)
 
 
 def _ascend(qp: BoxQP, options: Options) -> Result:
-    with importing:
-        from qpsvm.backends.coordinate.epoch import epoch
-        from qpsvm.kernels.tiled import csr_arrays
-
     deadline = time.monotonic() + (options.time_limit or math.inf)
-    X, rng = sp.csr_matrix(qp.gram.features), np.random.default_rng(0)
+    X, rng = sp.csr_matrix(qp.Q.factor()), np.random.default_rng(0)
     csr = csr_arrays(X)
-    alpha = np.zeros(len(qp.index)) if options.start is None else options.start
+    alpha = np.zeros(len(qp.target)) if options.start is None else options.start
     alpha = np.clip(alpha, qp.lower, qp.upper)
-    E, rho = np.ascontiguousarray(qp.E), RHO * qp.scales.spread
-    w, excess, u = X.T @ qp.coef(alpha), E.T @ alpha - qp.cost, np.zeros(len(qp.cost))
+    E, rho = qp.E.toarray(), RHO * qp.scales.spread
+    w, excess, u = X.T @ alpha, E.T @ alpha - qp.cost, np.zeros(len(qp.cost))
     if options.start is not None:
-        u = qp.equalities.multipliers(qp.residual(alpha), alpha < qp.upper, alpha > qp.lower)
-    curvature = qp.norms**2 + qp.ridge + rho * (E**2).sum(axis=1)
-    rows = np.column_stack([qp.sign, qp.target, qp.lower, qp.upper, qp.ridge, curvature])
+        u = qp.equalities.multipliers(qp.gradient(alpha), alpha < qp.upper, alpha > qp.lower)
+    curvature = squared_norms(X) + qp.ridge + rho * (E**2).sum(axis=1)
+    rows = np.column_stack([qp.target, qp.lower, qp.upper, qp.ridge, curvature])
     live = everything = np.arange(len(alpha))
     result = Result(alpha, u, vertex=True, status="stalled")
     worst, woken, visits = math.inf, math.inf, 0
@@ -72,10 +73,10 @@ def _ascend(qp: BoxQP, options: Options) -> Result:
             complete, visits = len(live) == len(alpha), visits + len(live)
             live = rng.permutation(live)
             far = worst + 30 * rho * np.abs(excess).sum()  # u is still to move by that much
-            count, worst, gap = epoch(csr, qp.index, rows, E, live, alpha, w, u, excess, rho, far)
+            count, worst, gap = epoch(csr, rows, E, live, alpha, w, u, excess, rho, far)
             u += rho * excess
             live, result.iterations = live[:count], result.iterations + 1
-            sizes = qp.scales.yardsticks(alpha, _gradient(qp, alpha, w), qp.norms, w @ w)
+            sizes = yardsticks.of_answer(qp.scales, alpha, _gradient(qp, alpha, w), qp.norms, w @ w)
             # Restoring the equalities at the end moves one α by the excess.
             worst_after = worst + qp.scales.spread * np.abs(excess).sum()
             error = max(worst_after / sizes.output, gap / sizes.squared_norm)
@@ -91,7 +92,9 @@ def _ascend(qp: BoxQP, options: Options) -> Result:
                 woken = error
             elif error <= max(woken / 30, options.tol / 25) or result.iterations % 100 == 0:
                 live = everything
-            report(math.log(min(woken, 1) + 1e-16) / math.log(min(options.tol, 0.1)),
-                   f"violation {error:.0e}")  # fmt: skip
+            report(
+                math.log(min(woken, 1) + 1e-16) / math.log(min(options.tol, 0.1)),
+                f"violation {error:.0e}",
+            )
     result.x = qp.feasible(alpha)
     return result

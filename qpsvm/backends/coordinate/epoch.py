@@ -7,9 +7,18 @@ from qpsvm.runtime.validation import Array
 
 
 @compiled_sum
-def epoch(X: Any, index: Array, rows: Array, E: Array, live: Array, alpha: Array, w: Array,
-          u: Array, excess: Array, rho: float,
-          settled: float) -> tuple[int, float, float]:  # fmt: skip
+def epoch(
+    X: Any,
+    rows: Array,
+    E: Array,
+    live: Array,
+    alpha: Array,
+    w: Array,
+    u: Array,
+    excess: Array,
+    rho: float,
+    settled: float,
+) -> tuple[int, float, float]:
     """Maximise over each `live` row in turn, keeping `w` and `excess` = E'α − c up to date.
 
     A row that pushes against its bound by more than `settled` drops out, and the others move to
@@ -18,13 +27,13 @@ def epoch(X: Any, index: Array, rows: Array, E: Array, live: Array, alpha: Array
     values, features, starts = X
     count, worst, gap = 0, 0.0, 0.0
     for r in live:
-        sign, gradient, lower, upper, ridge, curvature = rows[r]
-        x = values[starts[index[r]] : starts[index[r] + 1]]
-        used = features[starts[index[r]] : starts[index[r] + 1]]
+        gradient, lower, upper, ridge, curvature = rows[r]
+        x = values[starts[r] : starts[r + 1]]
+        used = features[starts[r] : starts[r + 1]]
         output = 0.0
         for p in range(len(x)):
             output += x[p] * w[used[p]]
-        gradient -= sign * output + ridge * alpha[r]
+        gradient -= output + ridge * alpha[r]
         for k in range(len(u)):
             gradient -= E[r, k] * (u[k] + rho * excess[k])
         room = upper - alpha[r] if gradient > 0 else alpha[r] - lower
@@ -37,7 +46,7 @@ def epoch(X: Any, index: Array, rows: Array, E: Array, live: Array, alpha: Array
             gap += abs(gradient) * (room if room < 1e300 else abs(new))
             change, alpha[r] = new - alpha[r], new
             for p in range(len(x)):
-                w[used[p]] += sign * change * x[p]
+                w[used[p]] += change * x[p]
             for k in range(len(u)):
                 excess[k] += change * E[r, k]
     return count, worst, gap

@@ -9,7 +9,7 @@ from qpsvm.backends.ipm.path import follow
 from qpsvm.backends.ipm.screening import screened
 from qpsvm.backends.refine import refine
 from qpsvm.kernels.gram import FeatureGram
-from qpsvm.qp import QP, BoxQP, Options, Result
+from qpsvm.qp import QP, BoxQP, Options, Result, RowGram
 from qpsvm.qp.box import as_box
 
 
@@ -35,6 +35,6 @@ def _without_w(qp: BoxQP, result: Result) -> Result:
     """A kernel's answer is α alone. Where K is singular the path finds w better, so fit α to it."""
     L = qp.gram.factor
     if result.status == "solved" and 4 * L.shape[1] < len(L):
-        fit = refine(replace(qp, gram=FeatureGram(L)), result.x, result.y, result.w)
+        fit = refine(replace(qp, Q=RowGram(qp.S, FeatureGram(L))), result.x, result.y, result.w)
         result = replace(result, x=fit.x, y=fit.y, vertex=True) if fit else result
     return replace(result, w=None)

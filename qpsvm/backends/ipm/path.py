@@ -12,21 +12,29 @@ import time
 import numpy as np
 import scipy.linalg
 
-from qpsvm.backends.newton import normal_factor
+from qpsvm.backends.normal import normal_factor
 from qpsvm.qp import BoxQP, Options, Result
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.validation import EPS, Array, dense, require_room
 
 
-def follow(qp: BoxQP, options: Options, deadline: float, held: Array | float = 0.0,
-           constant: float = 0.0, goal: float = 1e-14) -> Result:  # fmt: skip
+def follow(
+    qp: BoxQP,
+    options: Options,
+    deadline: float,
+    held: Array | float = 0.0,
+    constant: float = 0.0,
+    goal: float = 1e-14,
+) -> Result:
     """Follow the central path until the error is `goal` or stops falling, or α runs away.
 
     Rows left out of `qp` add `held` to M'α and `constant` to t'α.
     """
-    rank = qp.gram.factor.shape[1]
-    require_room("The factor", (max(len(qp.index), rank), rank), 'backend="smo" needs none.')
-    M = np.column_stack([dense(qp.factor()), qp.E])
+    rank = qp.Q.width
+    require_room(
+        "The factor", (max(len(qp.target), rank), rank + len(qp.cost)), 'backend="smo" needs none.'
+    )
+    M = np.column_stack([dense(qp.Q.factor()), qp.E.toarray()])
     is_w = (np.arange(M.shape[1]) < rank).astype(float)
     cost = np.concatenate([np.zeros(rank), qp.cost]) - held
     # Row 0 is the lower bound and row 1 the upper; an infinite one keeps z = 0 throughout.

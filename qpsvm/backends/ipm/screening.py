@@ -16,14 +16,14 @@ RETRIES = 4
 
 def screened(qp: BoxQP, options: Options, deadline: float) -> Result | None:
     """The optimum, or None if the problem is not tall enough or the sample misleads."""
-    m, L = len(qp.index), qp.gram.factor
-    size = int(1.5 * (m * (L.shape[1] + len(qp.cost))) ** (2 / 3))
+    m = len(qp.target)
+    size = int(1.5 * (m * (qp.Q.width + len(qp.cost))) ** (2 / 3))
     boxed = np.isfinite(qp.upper - qp.lower).all() and not qp.ridge.any()
     if not boxed or m < max(3 * size, 10_000) or options.max_iter:
         return None
 
     def residual(result: Result) -> Array:
-        return qp.residual(np.zeros(m), L @ result.w) - qp.E @ result.y
+        return qp.gradient(np.zeros(m), result.w) - qp.E @ result.y
 
     sample = qp.take(np.sort(np.random.default_rng(0).choice(m, size, replace=False)))
     sample = replace(sample, lower=sample.lower * m / size, upper=sample.upper * m / size)
@@ -34,7 +34,7 @@ def screened(qp: BoxQP, options: Options, deadline: float) -> Result | None:
     near[np.argpartition(np.abs(pushes) / (qp.norms + qp.norms.mean()), size)[:size]] = True
     for _ in range(RETRIES):
         alpha = np.where(near, 0.0, np.where(pushes > 0, qp.upper, qp.lower))
-        held = np.concatenate([L.T @ qp.coef(alpha), qp.E.T @ alpha])
+        held = np.concatenate([qp.Q.weights(alpha), qp.E.adjoint(alpha)])
         rest, constant = qp.take(np.flatnonzero(near)), float(qp.target @ alpha)
         result = follow(rest, options, deadline, held, constant)
         alpha[near], steps = result.x, steps + result.iterations

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qpsvm.backends.smo.presolve import Presolved
+from qpsvm.backends.smo.rounds import Rounds
 from qpsvm.qp import QP, Options, Result
 from qpsvm.qp.box import as_box
-from qpsvm.runtime.forks import importing
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.validation import integer, number
 
@@ -49,11 +50,7 @@ class SMO:
             object.__setattr__(self, "newton", self.working_set is None)
 
     def solve(self, qp: QP, options: Options) -> Result:
-        with importing:
-            from qpsvm.backends.smo.presolve import Presolved
-            from qpsvm.backends.smo.rounds import Rounds
-
-        presolved = Presolved(as_box(qp, self.name, grouped=True))
+        presolved = Presolved(as_box(qp, self.name))
         rounds = Rounds(presolved.qp, presolved.reduce(options.start), self, options)
         with progress(self.name) as report, np.errstate(over="ignore", invalid="ignore"):
             return presolved.expand(rounds.run(report))

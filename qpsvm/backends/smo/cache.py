@@ -4,12 +4,10 @@ import numpy as np
 
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.tiles import gather, read_only
+from qpsvm.qp.tuning import DEAR_ENTRY, READ_COST, READS_A_TASK, STORE_COST
 from qpsvm.runtime.jit import compiled
 from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import Array
-
-READ_COST, STORE_COST = 0.25, 2.5  # nanoseconds an entry; the second is for fresh memory
-DEAR = 1.5  # the cost of an entry above which gathering it from the table is quicker
 
 
 class ColumnCache:
@@ -34,33 +32,44 @@ class ColumnCache:
             self._visits[:] = 0
         self._assign(self._stored[slots], samples)
 
-    def block(self, positions: Array) -> Array:
-        """K on ``samples[positions]``, read from stored columns where that is quicker."""
-        gram, chosen = self._gram, self.samples[positions]
-        if gram.cost < DEAR:
+    def block(self, chosen: Array) -> Array:
+        """K on some of `samples`, read from stored columns where that is quicker."""
+        gram = self._gram
+        if gram.cost < DEAR_ENTRY:
             return gram.block(chosen, chosen)
         if 2 * len(chosen) >= len(self.samples):
             self._store(chosen)
         slots = self._slot[chosen]
         if slots.max(initial=-1) < 0:
             return gram.block(chosen, chosen)
-        K = gather(read_only(self._table), np.maximum(slots, 0), positions)
+        K = gather(
+            read_only(self._table), np.maximum(slots, 0), np.searchsorted(self.samples, chosen)
+        )
         K[slots < 0] = gram.block(chosen[slots < 0], chosen)
         return K
 
     def dot(self, columns: Array, coef: Array) -> tuple[Array, float]:
         """The product, and roughly the nanoseconds that it took."""
         gram, size = self._gram, len(self.samples)
+        if size == 0:
+            return np.zeros((0, *coef.shape[1:])), 0.0
         self._visits[columns] += 1
         # As in renting skis: store a column once recomputing it has cost as much as storing.
         stored = self._store(columns[self._visits[columns] * (gram.cost - READ_COST) > STORE_COST])
         slots = self._slot[columns]
         hit = slots >= 0
-        out = np.zeros(size) if hit.all() else gram.dot(self.samples, columns[~hit], coef[~hit])
+        out = np.zeros((size, *coef.shape[1:]))
         if hit.any():
-            slots, weights = slots[hit], coef[hit]
-            for_slices(lambda part: _add_rows(self._table, slots, weights, part.start, out[part]),
-                       size, max(2048, 2**19 // len(slots)))  # fmt: skip
+            sums = np.zeros((out.size // size, size))
+            slots, weights = slots[hit], coef[hit].reshape(-1, len(sums))
+            for_slices(
+                lambda part: _add_rows(self._table, slots, weights, part.start, part.stop, sums),
+                size,
+                max(READS_A_TASK // len(slots), READS_A_TASK // 256),
+            )
+            out = sums.T.reshape(out.shape)
+        if not hit.all():
+            out += gram.dot(self.samples, columns[~hit], coef[~hit])
         return out, size * (gram.cost * (stored + (~hit).sum()) + READ_COST * hit.sum())
 
     def _store(self, columns: Array) -> int:
@@ -79,16 +88,20 @@ class ColumnCache:
         self._slot[self._stored] = -1
         self._slot[stored] = np.arange(len(stored))
         self._stored, self.samples = stored, samples
-        slots = len(self._memory) // len(samples)
+        slots = len(self._memory) // max(len(samples), 1)
         self._table = self._memory[: slots * len(samples)].reshape(slots, len(samples))
 
 
 @compiled
-def _add_rows(table: Array, slots: Array, weights: Array, first: int, out: Array) -> None:
+def _add_rows(
+    table: Array, slots: Array, weights: Array, first: int, last: int, sums: Array
+) -> None:
     for k in range(len(slots)):
-        row, weight = table[slots[k], first : first + len(out)], weights[k]
-        for j in range(len(out)):
-            out[j] += weight * row[j]
+        row = table[slots[k], first:last]
+        for output in range(len(sums)):
+            out, weight = sums[output, first:last], weights[k, output]
+            for j in range(len(out) if weight else 0):
+                out[j] += weight * row[j]
 
 
 @compiled

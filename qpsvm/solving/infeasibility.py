@@ -6,42 +6,51 @@ from contextlib import suppress
 import numpy as np
 from scipy.linalg import cho_solve
 
-from qpsvm.backends.newton import normal_factor
-from qpsvm.declaration import Declaration
+from qpsvm.backends.normal import normal_factor
 from qpsvm.errors import NotSeparableError
+from qpsvm.formulations import Formulation
 from qpsvm.kernels.gram import cholesky
 from qpsvm.runtime.forks import importing
 from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Array, dense
 
 # A proof on some rows holds for all, so those with the largest α are searched, a few at first.
 FEW_ROWS, MAX_ROWS = 200, 4000
+NAMED = 8  # the rows that a message lists
 
 
-def obstruction(d: Declaration, alpha: Array | None = None) -> NotSeparableError | None:
+def obstruction(d: Formulation, alpha: Array | None = None) -> NotSeparableError | None:
     """The reason why no w meets the hard rows, or None if none is found.
 
     They cannot be met exactly if some v ≥ 0 has Σ v·s·Φ(x) = 0, E'v = 0 and t'v > 0. For a hard
     margin, v weights a point that lies in the convex hulls of both classes. A solver's `alpha`
     grows along v, and guides the search. Without it only repeated points are examined.
     """
-    rows = np.flatnonzero((d.ridge == 0) & np.isinf(d.upper))
+    rows = np.flatnonzero((d.ridge == 0) & np.isinf(d.ceiling))
     if len(rows) == 0:
         return None
     found = contradiction = _contradiction(d, rows)
-    if found is None and alpha is not None and not d.kernel.strictly_positive:
+    if found is None and alpha is not None and not (d.kernel.strictly_positive and d.S.single):
         rows = rows[np.argsort(-alpha[rows], kind="stable")]
         features = d.gram.features
-        most = MAX_ROWS if features is None else MAX_DENSE_BYTES // (32 * features.shape[1])
+        most = MAX_ROWS if features is None else MAX_DENSE_BYTES // (32 * d.Q.width)
         for count in sorted({min(limit, most, len(rows)) for limit in (FEW_ROWS, most)}):
             found = found or _combination(d, np.sort(rows[:count]), alpha)
     if found is None:
         return None
     rows, v = found
-    positive = d.sign[rows] > 0
-    weights = np.bincount(d.index[rows], v, d.n) / (v[positive].sum() or v.sum())
+    if not (d.two_classes and d.S.single and (d.owner[rows] >= 0).all()):
+        weights = np.bincount(rows, v / v.sum(), len(d.target))
+        return NotSeparableError(
+            f"no f meets the hard constraints: rows {_listed(rows)} contradict each other. Give "
+            "them slack with a Penalty, or drop some.",
+            weights,
+            weights,
+        )
+    positive = d.S.value[rows] > 0
+    weights = np.bincount(d.S.point[rows], v, d.n) / (v[positive].sum() or v.sum())
     witness, place = weights, "in feature space (see .weights)"
     if d.gram.features is not None and d.gram.features.shape == d.X.shape:
-        samples = d.index[rows[positive]]
+        samples = d.S.point[rows[positive]]
         witness = d.X[samples].T @ weights[samples]
         place = f"at {np.array2string(witness, precision=4, threshold=6, separator=', ')}"
     cause = (
@@ -53,36 +62,40 @@ def obstruction(d: Declaration, alpha: Array | None = None) -> NotSeparableError
         contradiction is None
     )
     return NotSeparableError(
-        f"the classes are not separable: {cause}, a mix of rows "
-        f"{', '.join(map(str, used[:8]))}{', …' * (len(used) > 8)}. {remedy}.",
+        f"the classes are not separable: {cause}, a mix of rows {_listed(used)}. {remedy}.",
         witness,
         weights,
     )
 
 
-def _contradiction(d: Declaration, rows: Array) -> tuple[Array, Array] | None:
+def _listed(rows: Array) -> str:
+    return ", ".join(map(str, rows[:NAMED])) + ", …" * (len(rows) > NAMED)
+
+
+def _contradiction(d: Formulation, rows: Array) -> tuple[Array, Array] | None:
     """Two rows that ask opposite things of the same point."""
-    point = d.gram.twins[d.index[rows]]
-    plus, minus = d.sign[rows] > 0, d.sign[rows] < 0
+    if not d.S.single:
+        return None
+    point, sign = d.gram.twins[d.S.point[rows]], d.S.value
+    plus, minus = sign[rows] > 0, sign[rows] < 0
     _, left, right = np.intersect1d(point[plus], point[minus], return_indices=True)
     i, j = rows[plus][left], rows[minus][right]
-    opposed = (d.sign[i] == -d.sign[j]) & (d.E[i] == -d.E[j]).all(axis=1)
+    opposed = (sign[i] == -sign[j]) & (d.E.take(i).toarray() == -d.E.take(j).toarray()).all(axis=1)
     clashes = np.flatnonzero(opposed & (d.target[i] + d.target[j] > 0))
     return (np.array([i[clashes[0]], j[clashes[0]]]), np.ones(2)) if len(clashes) else None
 
 
-def _combination(d: Declaration, rows: Array, alpha: Array) -> tuple[Array, Array] | None:
+def _combination(d: Formulation, rows: Array, alpha: Array) -> tuple[Array, Array] | None:
     """Solve the linear equations of v for v ≥ 0."""
-    features, samples = d.gram.features, d.index[rows]
-    L = cholesky(d.gram.block(samples, samples)) if features is None else dense(features[samples])
-    system = np.column_stack([L * d.sign[rows, None], d.E[rows], d.target[rows]]).T
+    A = dense(d.Q.take(rows).factor()) if d.Q.explicit else cholesky(d.Q.block(rows))
+    system = np.column_stack([A, d.E.take(rows).toarray(), d.target[rows]]).T
     sizes = np.abs(system).max(axis=1, initial=0)  # separability does not depend on units
     if sizes[-1] == 0:
         return None
     system = system[sizes > 0] / sizes[sizes > 0, None]
     wanted = np.zeros(len(system))
     wanted[-1] = 1.0
-    rounding = 1e-9 if features is None else 1e-13  # a factor is known less precisely
+    rounding = 1e-13 if d.Q.explicit else 1e-9  # a factor is known less precisely
     for v in _candidates(system, wanted, alpha[rows]):
         if np.abs(system @ v - wanted).max() <= rounding * v.sum():
             return rows[v > 0], v[v > 0]

@@ -1,0 +1,115 @@
+"""Certify anyone's answer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from qpsvm.certificate import KKTReport, Point, assess
+from qpsvm.errors import InputError
+from qpsvm.formulations import Formulation
+from qpsvm.problems import Answer, Problem
+from qpsvm.runtime.threads import serial_blas
+from qpsvm.runtime.validation import Array, number, option, vector
+from qpsvm.solving import formulation_of, solve
+
+
+def certify(
+    formulation: Formulation | Problem,
+    *,
+    alpha: Any = None,
+    coef: Any = None,
+    b: Any = None,
+    w: Any = None,
+    variables: Mapping[str, Any] | None = None,
+    tol: float = 1e-6,
+) -> KKTReport:
+    """Check an answer against the KKT conditions and the duality gap, from the data alone.
+
+    Parameters
+    ----------
+    alpha, coef : array_like
+        One of: a multiplier per constraint row, or a signed coefficient per sample with
+        f = Σ coefᵢ K(xᵢ, ·) + b. With `w` both may be left out; the α that leaves the least gap is
+        then used, at the cost of a solve.
+    b : float, optional
+        The bias; by default the one that suits α best.
+    w : array_like, optional
+        The weights, for the linear kernel; by default Σ coefᵢ xᵢ.
+    variables : mapping, optional
+        Other free variables, such as ``{"ρ": 0.3}``; by default those that suit α best.
+    tol : float
+        The largest scale-free residual and gap, relative to ‖w‖², that count as optimal.
+    """
+    d = formulation_of(formulation)
+    tol = number("tol", tol)
+    if alpha is not None and coef is not None:
+        raise InputError("certify takes either alpha or coef, not both")
+    if alpha is None and coef is None and w is None:
+        raise InputError("certify needs alpha, coef or w")
+    if coef is not None:
+        alpha = multipliers(d, coef)
+    if w is not None:
+        if not d.Q.explicit:
+            raise InputError(f"w exists only for the linear kernel, not for {d.kernel}")
+        w = vector("w", np.ravel(w), d.Q.width)
+
+    u = _given(d, variables or {}, b)
+    with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
+        alpha = (
+            _best_multipliers(d, tol) if alpha is None else vector("alpha", alpha, len(d.target))
+        )
+        if d.origin is not None:
+            w = None if w is None else w - d.w_origin
+            u -= d.displacement(d.Q.weights(alpha) if w is None else w)
+        return assess(Point(d, Answer(alpha, u, w)), tol)
+
+
+def _given(d: Formulation, variables: Mapping[str, Any], b: Any) -> Array:
+    """u, with NaN for what is not given."""
+    u = np.full(len(d.cost), np.nan)
+    for name, value in variables.items():
+        place = d.layout.variables[option("a variable", name, d.names)]
+        u[place] = vector(name, np.ravel(value), len(u[place]))
+    if b is not None:
+        b, offset = vector("b", np.ravel(b), d.S.outputs), d.offset.reshape(-1, d.S.outputs)
+        if offset.any():
+            first = (offset != 0).argmax(axis=0)
+            u[first] = b / offset[first, np.arange(len(b))]
+        elif b.any():
+            raise InputError(f"b is {b[b != 0][0]:g}, but this formulation has no bias")
+    return u
+
+
+def _best_multipliers(d: Formulation, tol: float) -> Array:
+    """The α that leaves the least duality gap P(w) − D(α), which for any w is the dual optimum.
+
+    The gap is then how far w really is from optimal. Reading α off the slacks of w would instead
+    multiply its errors by C. The solver is not trusted: the certificate checks its α like anyone's,
+    so a poor α can fail a good w but cannot pass a bad one.
+    """
+    return solve(d, tol=tol / 10, strict=False).alpha
+
+
+def multipliers(d: Formulation, coef: Any) -> Array:
+    """The α behind `coef`. Of a sample's rows, the first that can take its sign takes it all."""
+    if not d.S.single or d.thresholds:
+        raise InputError(f"coef does not determine the α of {type(d).__name__}; pass alpha")
+    coef, index, sign = vector("coef", coef, d.S.points), d.S.point, d.S.value
+    with np.errstate(divide="ignore", invalid="ignore"):
+        whole = np.where(sign == 0, 0.0, coef[index] / sign)
+    fits = np.where(whole > 0, d.upper > 0, d.lower < 0)
+    order = np.argsort(~fits, kind="stable")
+    chosen = order[np.unique(index[order], return_index=True)[1]]
+    alpha = np.zeros(len(d.target))
+    alpha[chosen] = whole[chosen]
+    # Rows of opposite signs can rise together without changing coef. Once its tube has shrunk to
+    # ε = 0, ν-SVR needs that to meet Σ(α + α*) = Cν.
+    room = np.full(len(coef), np.inf)
+    np.minimum.at(room, index, np.maximum(d.upper - alpha, 0))
+    rise = np.where((np.bincount(index, sign, len(coef)) == 0) & np.isfinite(room), room, 0)[index]
+    effect, missing = d.E.adjoint(rise), d.cost - d.E.adjoint(alpha)
+    if np.abs(effect).max(initial=0) > 1e-9 * rise.sum() and d.cost.any():
+        share = effect @ missing / (effect @ effect)
+        alpha += rise * np.clip(share, 0, 1)
+    return alpha

@@ -1,0 +1,138 @@
+"""Compile with Numba: cached on disk, free of the GIL, and announced on a terminal.
+
+Nothing here changes Numba's configuration, or sees the program's own compiled functions.
+"""
+
+import hashlib
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import types
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.serialize import dumps
+from numba.extending import get_cython_function_address, overload
+
+from qpsvm.runtime import forks, lapack, sources
+from qpsvm.runtime.streams import on_terminal
+
+forks.wait_for(global_compiler_lock)
+
+# Numba looks for changes in a function's own file only, though the machine code also holds the
+# functions and constants that it uses from other files.
+_SOURCES = (sources.AT_IMPORT, sources.of_compiled_code())
+
+
+def dispatcher_for(function: Callable[..., Any], reorder: bool) -> Any:
+    """What compiles and runs `function`; see `jit.compiled`."""
+    flags = {"contract", "reassoc"} if reorder else {"contract"}
+    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=flags)
+    if dispatcher is function:  # NUMBA_DISABLE_JIT; machine code overflows without a warning
+        return np.errstate(all="ignore")(function)
+    with suppress(RuntimeError, OSError):  # no folder is writable
+        dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+def _routine(name: str, arguments: int) -> Any:
+    """One of SciPy's LAPACK routines, under a name that cached machine code can link to."""
+    add_symbol(f"qpsvm_{name}", get_cython_function_address("scipy.linalg.cython_lapack", name))
+    return types.ExternalFunction(f"qpsvm_{name}", types.void(*[types.voidptr] * arguments))
+
+
+_potrf, _potrs = _routine("dpotrf", 5), _routine("dpotrs", 8)
+_LOWER = ord("L")  # Fortran's lower triangle is C's upper one
+
+
+@overload(lapack.factor)
+def _factor(A):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
+    def factor(A):  # type: ignore[no-untyped-def]
+        side, numbers = np.full(1, _LOWER, np.uint8), np.empty(3, np.int32)
+        numbers[0], numbers[1] = len(A), max(len(A), 1)
+        _potrf(side.ctypes, numbers.ctypes, A.ctypes, numbers[1:].ctypes, numbers[2:].ctypes)
+        return numbers[2] == 0
+
+    return factor
+
+
+@overload(lapack.solve)
+def _solve(R, B):  # type: ignore[no-untyped-def]
+    def solve(R, B):  # type: ignore[no-untyped-def]
+        side, numbers = np.full(1, _LOWER, np.uint8), np.empty(4, np.int32)
+        numbers[0], numbers[1], numbers[2] = len(R), len(B), max(len(R), 1)
+        n, count, step, info = numbers, numbers[1:], numbers[2:], numbers[3:]
+        _potrs(
+            side.ctypes,
+            n.ctypes,
+            count.ctypes,
+            R.ctypes,
+            step.ctypes,
+            B.ctypes,
+            step.ctypes,
+            info.ctypes,
+        )
+
+    return solve
+
+
+class _Cache(FunctionCache):
+    """Numba's cache of one function, in files that are checked."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = (_SOURCES, self._impl.locator.get_source_stamp())
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        loaded = super().load_overload(sig, target_context)
+        if loaded is None:
+            _announce()
+        return loaded
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk, or a folder that is no longer writable
+            super().save_overload(sig, data)
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """An index and its data files, of which any that is damaged or stale counts as absent.
+
+    Each entry carries a checksum, since damaged machine code would crash or miscalculate. It also
+    names its source and signature: Numba writes the index first and reuses the names of data
+    files, so a process that is killed or overtaken can leave the index pointing at other code.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        entry = dumps((self._source_stamp, key, data))
+        super().save(key, (hashlib.sha256(entry).digest(), entry))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # a damaged pickle can raise anything
+            checksum, entry = super().load(key)
+            if checksum == hashlib.sha256(entry).digest():
+                stamp, saved_key, data = pickle.loads(entry)
+                if (stamp, saved_key) == (self._source_stamp, key):
+                    return data
+        return None
+
+    def _load_index(self) -> dict[Any, str]:
+        with suppress(Exception):
+            index = super()._load_index()
+            # A damaged name must not decide where the next entry is written.
+            names = {self._data_name(number + 1) for number in range(len(index))}
+            if set(index.values()) == names:
+                return index
+        return {}
+
+
+@cache  # once is enough
+def _announce() -> None:
+    if on_terminal():
+        print("qpsvm: compiling for this machine, once; a few seconds", file=sys.stderr)
