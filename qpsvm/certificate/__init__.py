@@ -1,6 +1,6 @@
 """The proof of optimality: KKT conditions and the duality gap, recomputed from the data."""
 
-from qpsvm.certificate.conditions import assess
+from qpsvm.certificate.assessment import assess
 from qpsvm.certificate.point import Point
 from qpsvm.certificate.report import Condition, KKTReport
 

@@ -1,21 +1,28 @@
-"""The duality gap, summed row by row, and what it says about w and f.
+"""The duality gap, summed row by row, and what it says about w and b.
 
 For any (w, u), and any α in its box with E'α = c,
 
     primal − dual = ½‖w − w(α)‖² + Σ [φ(ξ) + ½·ridge·α² − αξ].
 
-Every term is at least 0, so nothing cancels, and the gap keeps its digits beside any objective.
+Every term is at least 0, and a row on its proper bound adds exactly 0, however large its loss. So
+nothing cancels, and the gap keeps its digits beside any objective.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.certificate import residuals
-from qpsvm.certificate.point import Point
-from qpsvm.certificate.residuals import EXCUSED, beyond
-from qpsvm.qp import yardsticks
-from qpsvm.runtime.validation import EPS, Floats
+from qpsvm.certificate.residuals import (
+    EXCUSED,
+    Claim,
+    Declared,
+    Residuals,
+    beyond,
+    equality_sums,
+    loss,
+    room,
+)
+from qpsvm.runtime.jit import compiled
 
 SETTLED = 1e-6  # in units of A: an α this near to its bound has no say in b
 
@@ -32,75 +39,71 @@ class Gap(NamedTuple):
     distance: float
 
 
-def duality_gap(point: Point, residual: Floats) -> Gap:
-    """The gap at `point`, given each row's `residual` beyond its rounding."""
-    d, u, half_norm = point.formulation, point.u, point.squared_norm / 2
-    alpha = d.feasible(point.alpha)
-    apart = _distance_to(point, alpha)
-    sums = abs(d.E).adjoint(np.abs(alpha))
-    unmet = np.abs(u) @ np.abs(beyond(d.cost - d.E.adjoint(alpha), EXCUSED * EPS * sums))
-    lagrangian = half_norm + d.cost @ u + alpha @ (point.xi - d.ridge * alpha / 2)
-    dual = float(lagrangian - apart**2 / 2 - unmet)
+@compiled
+def duality_gap(rows: Declared, claim: Claim, residuals: Residuals) -> Gap:
+    """The gap between the claim's (w, u) and its feasible α."""
+    missing, noise, _ = equality_sums(rows, claim.feasible, 0.0)
+    unmet = price = 0.0
+    for k in range(len(missing)):
+        unmet += abs(claim.u[k] * beyond(missing[k], noise[k]))
+        price += rows.cost[k] * claim.u[k]
+    stretch, half_norm = _stretch(rows, claim, residuals), claim.squared_norm / 2
+    growth = (stretch - 1) * np.sqrt(claim.squared_norm)
+    primal = stretch**2 * half_norm + stretch * price
+    dual = half_norm + price - claim.apart**2 / 2 - unmet
+    total, hidden = (claim.apart + growth) ** 2 / 2 + unmet, 0.0
 
-    xi = residual + d.ridge * point.alpha
-    stretch = _stretch(point, xi)
-    if stretch == np.inf:
-        return Gap(np.inf, dual, np.inf, np.inf)
-    stretching = (stretch - 1) * (d.target - xi) if stretch > 1 else 0.0
-    losses = residuals.loss(xi - stretching, d.lower, d.upper, d.ridge)[0]
-    # What is still forbidden is for primal feasibility to report.
-    primal = stretch**2 * half_norm + stretch * (d.cost @ u) + losses[np.isfinite(losses)].sum()
+    for r in range(len(rows.target)):
+        alpha, lower, upper, ridge = claim.feasible[r], rows.lower[r], rows.upper[r], rows.ridge[r]
+        smooth = ridge * claim.alpha[r]
+        dual += alpha * (residuals.value[r] + smooth - ridge * alpha / 2)
+        g = residuals.clear[r]
+        if stretch > 1:
+            g -= (stretch - 1) * (rows.target[r] - g - smooth)
+        paid = loss(g + smooth, lower, upper, ridge)[0]
+        primal += paid if paid < np.inf else 0.0  # primal feasibility reports what is forbidden
+        # The row's term is the loss of g over the box as seen from α. A broken hard constraint
+        # has none; it adds what moving its target by g would do to the objective.
+        g -= ridge * (alpha - claim.alpha[r])
+        term = loss(g, lower - alpha, upper - alpha, ridge)[0]
+        total += term if term < np.inf else abs(alpha * g)
+        hidden += EXCUSED * abs(alpha) * residuals.noise[r] if g == 0 else 0.0
 
-    residual = residual - stretching - d.ridge * (alpha - point.alpha)
-    growth = (stretch - 1) * point.squared_norm**0.5
-    rows = residuals.row_gaps(residual, alpha, d.lower, d.upper, d.ridge).sum()
-    total = (apart + growth) ** 2 / 2 + rows + unmet
-    hidden = EXCUSED * (np.abs(alpha) * point.noise)[residual == 0].sum()
-    distance = np.sqrt(2 * (total + hidden)) + growth
     if not total + hidden < np.inf:
-        total = distance = np.inf
-    return Gap(float(primal), dual, float(total), float(distance))
+        return Gap(np.inf, dual, np.inf, np.inf)
+    return Gap(primal, dual, total, np.sqrt(2 * (total + hidden)) + growth)
 
 
-def error_bounds(point: Point, distance: float, worst_case: bool = False) -> Floats:
-    """How far each sample's decision value can be from an optimal one, given ‖w − w*‖.
-
-    By Cauchy–Schwarz an output moves by at most ‖Φ(x)‖·‖w − w*‖. The bias is read off a row on the
-    margin, and inherits its error and its residual: those of the most reliable free row or, in
-    the `worst_case` that it is not free at the optimum, those of any row.
-    """
-    d, residual, alpha = point.formulation, point.residual, point.alpha
-    errors = np.sqrt(np.abs(d.gram.diagonal[: d.n])) * distance
-    if d.offset.any():
-        settled = SETTLED * point.yardsticks.multiplier / d.leverage
-        movable = residuals.room(residual, alpha, d.lower, d.upper) > settled
-        violation = np.abs(beyond(residual, EXCUSED * point.noise))[movable].max(initial=0.0)
-        norms = np.sqrt(d.norms**2 + d.ridge)
-        free = np.minimum(alpha - d.lower, d.upper - alpha) > settled
-        through_b = max(yardsticks.typical(norms[d.live]), yardsticks.quantile(norms[free], 0))
-        through_b = norms[d.live].max() if worst_case else through_b
-        errors = errors + through_b * distance + violation + EXCUSED * EPS * np.abs(point.b).max()
-    return np.nan_to_num(d.scale * errors if d.sphere else errors, nan=np.inf, posinf=np.inf)
-
-
-def _stretch(point: Point, xi: Floats) -> float:
+@compiled
+def _stretch(rows: Declared, claim: Claim, residuals: Residuals) -> float:
     """The factor on (w, u) that makes a hard margin that falls short reach its target."""
-    d = point.formulation
-    broken = (d.ridge == 0) & np.isinf(np.where(xi > 0, d.upper, d.lower)) & (xi != 0)
-    if not (broken.any() and (d.target[broken] > 0).all() and (xi[broken] > 0).all()):
-        return 1.0
-    reached = 1 - (xi[broken] / d.target[broken]).max()
-    return float(1 / reached) if reached > 0 else np.inf
+    reached = 1.0
+    for r in range(len(rows.target)):
+        xi = residuals.clear[r]
+        if xi != 0 and rows.ridge[r] == 0 and np.isinf(rows.upper[r] if xi > 0 else rows.lower[r]):
+            if xi < 0 or rows.target[r] <= 0:
+                return 1.0  # no stretch meets this one
+            reached = min(reached, 1 - xi / rows.target[r])
+    return 1 / reached if reached > 0 else np.inf
 
 
-def _distance_to(point: Point, alpha: Floats) -> float:
-    """‖w − w(α)‖ between the point's w and the one that `alpha` implies, beyond rounding."""
-    d = point.formulation
-    if point.w is not None:
-        mismatch = d.Q.weights(alpha) - point.w
-        return float(np.linalg.norm(beyond(mismatch, EXCUSED * point.w_noise)))
-    change = alpha - point.alpha
-    moved = np.flatnonzero(change)
-    if len(moved) == 0:
-        return 0.0
-    return float(np.sqrt(np.abs(change[moved] @ d.Q.dot(moved, moved, change[moved]))))
+@compiled
+def bias_errors(
+    rows: Declared, claim: Claim, residuals: Residuals, A: float, usual_norm: float, distance: float
+) -> tuple[float, float]:
+    """How far b can be from an optimal one, given ‖w − w*‖.
+
+    It is read off a row on the margin, and inherits its error and its residual: those of the most
+    reliable free row or, in case that is not free at the optimum, those of any row.
+    """
+    violation, least, largest = 0.0, np.inf, 0.0
+    for r in range(len(rows.target)):
+        alpha, lower, upper, g = claim.alpha[r], rows.lower[r], rows.upper[r], residuals.clear[r]
+        settled, square = SETTLED * A / rows.leverage[r], rows.norms[r] ** 2 + rows.ridge[r]
+        if room(g, alpha, lower, upper) > settled:
+            violation = max(violation, abs(g))
+        if min(alpha - lower, upper - alpha) > settled:
+            least = min(least, square)
+        largest = max(largest, square)
+    reliable = max(usual_norm, np.sqrt(least) if least < np.inf else 0.0)
+    return reliable * distance + violation, np.sqrt(largest) * distance + violation

@@ -115,7 +115,7 @@ class Point:
         of_features = d.feature_noise @ np.abs(d.Q.shaped(self.w))
         return d.Q.output_terms(doubt) + abs(d.S) @ np.tile(of_features, d.S.points)
 
-    @property
+    @cached_property
     def gradient_noise(self) -> Floats:
         """The rounding error to expect in `gradient`."""
         d = self.formulation

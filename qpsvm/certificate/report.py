@@ -29,11 +29,12 @@ class Accuracy(NamedTuple):
     ----------
     w : float
         A bound on ‖w − w*‖, which is √(2·gap) with the rounding of float64 counted in.
-    f, f_worst : float
-        What follows for the decision value of the median sample, and of any sample.
+    b, f, f_worst : float
+        What follows for the bias, and for the decision value of the median sample and of any.
     """
 
     w: float
+    b: float
     f: float
     f_worst: float
 
@@ -122,7 +123,7 @@ class KKTReport:
         lines += [f"  {'FAIL' if c in self.failures else 'ok  '} {c}" for c in self.conditions]
         T, A, W, _ = self.yardsticks
         lines.append(f"  yardsticks: outputs {T:.3g}, multipliers {A:.3g}, ‖w‖² {W:.3g}")
-        _, f, f_worst = self.accuracy
+        _, _, f, f_worst = self.accuracy
         lines.append(
             f"  f is within {f:.2g} of an optimal f on the median sample, and {f_worst:.2g} on all"
         )

@@ -1,55 +1,118 @@
-"""The KKT conditions row by row, as functions of plain arrays.
+"""What the certificate reads, and each row's residual.
 
 A row's residual is g = ξ − ridge·α. At the optimum g = 0, or α is on the bound that g pushes it to.
 """
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.qp import RowMap
-from qpsvm.runtime.validation import Floats
+from qpsvm.runtime.jit import compiled
+from qpsvm.runtime.validation import EPS, Floats, Ints
 
 # Rounding errors are estimated by their usual size. This many times that is taken for rounding.
 EXCUSED = 8.0
 
 
-def beyond(values: Floats, rounding: Floats) -> Floats:
-    """What is left of each value once its own rounding error is taken off."""
-    return np.sign(values) * np.maximum(np.abs(values) - rounding, 0.0)
+class Declared(NamedTuple):
+    """The rows that are switched on. Entry e of E is ``E[row[e], variable[e]] = value[e]``."""
+
+    target: Floats
+    lower: Floats
+    upper: Floats
+    ridge: Floats
+    norms: Floats
+    leverage: Floats
+    sign: Floats
+    row: Ints
+    variable: Ints
+    value: Floats
+    cost: Floats
 
 
-def room(residual: Floats, alpha: Floats, lower: Floats, upper: Floats) -> Floats:
-    """How far each α is from the bound that its residual pushes it to."""
-    return np.maximum(np.where(residual > 0, upper - alpha, alpha - lower), 0.0)
+class Claim(NamedTuple):
+    """An answer, evaluated on kernel values.
 
-
-def loss(xi: Floats, lower: Floats, upper: Floats, ridge: Floats) -> tuple[Floats, Floats]:
-    """φ(ξ) for each row, and the a that attains it; a is infinite where ξ is forbidden."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        best = np.clip(np.where(xi == 0, 0.0, xi / ridge), lower, upper)
-        return np.where(np.isinf(best), np.inf, best * (xi - ridge * best / 2)), best
-
-
-def row_gaps(
-    residual: Floats, alpha: Floats, lower: Floats, upper: Floats, ridge: Floats
-) -> Floats:
-    """Each row's share φ(ξ) + ½·ridge·α² − αξ of the duality gap.
-
-    That is the loss of g over the box as seen from α. So it is never negative, and a row on its
-    proper bound adds exactly 0, however large its loss. A broken hard constraint has no finite
-    loss; it adds |αg|, which is what moving its target by g would do to the objective.
+    Attributes
+    ----------
+    supply, noise : ndarray
+        S⟨w, Φ(X)⟩, and the rounding error to expect in it.
+    feasible, apart
+        An α near `alpha` that meets its constraints, and ‖w − w(α)‖ for it.
     """
-    gaps = loss(residual, lower - alpha, upper - alpha, ridge)[0]
-    return np.where(np.isinf(gaps), np.abs(alpha * residual), gaps)
+
+    alpha: Floats
+    u: Floats
+    supply: Floats
+    noise: Floats
+    squared_norm: float
+    feasible: Floats
+    apart: float
 
 
-def shortfall_of_equalities(E: RowMap, alpha: Floats, cost: Floats) -> Floats:
-    """c − E'α, summed exactly, so that two huge multipliers cannot swallow the others."""
-    used = np.flatnonzero(alpha[E.row])
-    used = used[np.argsort(E.point[used], kind="stable")]
-    terms = -E.value[used] * alpha[E.row[used]]
-    if not np.isfinite(np.abs(terms).sum()):
-        return np.full(len(cost), np.inf)
-    parts = np.split(terms, np.cumsum(np.bincount(E.point[used], minlength=len(cost)))[:-1])
-    return np.array([math.fsum([c, *row.tolist()]) for c, row in zip(cost, parts, strict=False)])
+class Residuals(NamedTuple):
+    """Each row's g, the rounding error to expect in it, and what is left of g beyond that."""
+
+    value: Floats
+    noise: Floats
+    clear: Floats
+
+
+@compiled
+def residuals_of(rows: Declared, claim: Claim) -> Residuals:
+    """g = t − S⟨w, Φ(X)⟩ − Eu − ridge·α."""
+    size = len(rows.target)
+    value, noise, clear = np.empty(size), np.empty(size), np.empty(size)
+    for r in range(size):
+        smooth = rows.ridge[r] * claim.alpha[r]
+        value[r] = rows.target[r] - claim.supply[r] - smooth
+        noise[r] = claim.noise[r] + EPS * (abs(rows.target[r]) + abs(smooth))
+    for e in range(len(rows.row)):
+        term = rows.value[e] * claim.u[rows.variable[e]]
+        value[rows.row[e]] -= term
+        noise[rows.row[e]] += EPS * abs(term)
+    for r in range(size):
+        clear[r] = beyond(value[r], EXCUSED * noise[r])
+    return Residuals(value, noise, clear)
+
+
+@compiled
+def beyond(value: float, rounding: float) -> float:
+    """What is left of a value once its own rounding error is taken off. NaN stays NaN."""
+    return 0.0 if abs(value) <= rounding < np.inf else value - np.copysign(rounding, value)
+
+
+@compiled
+def room(residual: float, alpha: float, lower: float, upper: float) -> float:
+    """How far α is from the bound that its residual pushes it to."""
+    return max(upper - alpha if residual > 0 else alpha - lower, 0.0)
+
+
+@compiled
+def loss(xi: float, lower: float, upper: float, ridge: float) -> tuple[float, float]:
+    """φ(ξ), and the a that attains it; both are infinite where ξ is forbidden."""
+    best = min(max(xi / ridge if xi != 0 else 0.0, lower), upper)
+    return np.inf if np.isinf(best) else best * (xi - ridge * best / 2), best
+
+
+@compiled
+def equality_sums(rows: Declared, alpha: Floats, cap: float) -> tuple[Floats, Floats, Floats]:
+    """c − E'α; the rounding of α in it; and its size, where no term counts for more than `cap`.
+
+    What each addition loses is summed too, so that two huge α cannot swallow the others.
+    """
+    count = len(rows.cost)
+    missing, lost = rows.cost.copy(), np.zeros(count)
+    noise, sizes = np.zeros(count), np.zeros(count)
+    for e in range(len(rows.row)):
+        k, a = rows.variable[e], alpha[rows.row[e]]
+        if a != 0:
+            before, term = missing[k], -rows.value[e] * a
+            missing[k] = before + term
+            taken = missing[k] - before
+            lost[k] += (before - (missing[k] - taken)) + (term - taken)
+            noise[k] += EXCUSED * EPS * abs(term)
+            sizes[k] += abs(rows.value[e]) * min(abs(a), cap)
+    for k in range(count):
+        missing[k], sizes[k] = missing[k] + lost[k], max(sizes[k], cap)
+    return missing, noise, sizes

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.certificate.gap import error_bounds
 from qpsvm.certificate.residuals import EXCUSED
 from qpsvm.runtime.validation import EPS, Array, dense
 from qpsvm.solving import Solution
@@ -80,5 +79,6 @@ def _slack(solution: Solution) -> float:
 
 def _reach(solution: Solution) -> Array:
     """How far each sample's decision value can be from an optimal one."""
-    kkt = solution.kkt
-    return error_bounds(solution.point, kkt.accuracy.w) + 2 * kkt.tol * kkt.yardsticks.output
+    d, kkt = solution.formulation, solution.kkt
+    in_outputs = np.sqrt(np.abs(d.gram.diagonal[: d.n])) * kkt.accuracy.w * (1 + d.sphere)
+    return in_outputs + kkt.accuracy.b + 2 * kkt.tol * kkt.yardsticks.output

@@ -178,6 +178,11 @@ class Formulation(Program):
         """The problem in the multipliers α."""
         return Dual(self)
 
+    @property
+    def floats(self) -> bool:
+        """Whether a free variable, or nothing at all, makes up for a constant added to f."""
+        return bool(self._constants)
+
     @cached_property
     def signs(self) -> Floats:
         """What each row makes of the constant f = 1. For a single value of f, that is its sign."""
@@ -201,12 +206,13 @@ class Formulation(Program):
         chosen = live[yardsticks.sample(len(live), yardsticks.KERNEL_SAMPLE)]
         chosen = chosen[self.S.lengths[chosen] > 0]
         points = self.S.first[chosen]
-        spread = yardsticks.kernel_spread(self.gram.block(points, points), bool(self._constants))
+        spread = yardsticks.kernel_spread(self.gram.block(points, points), self.floats)
         squares = np.bincount(self.S.row, self.S.value**2, len(self.S))
         spread *= yardsticks.typical(squares[chosen]) or 1.0
         return yardsticks.scales_of(
             self.target[live],
-            self.centre * self.signs[live],
+            self.signs[live],
+            self.centre,
             (self.ceiling - self.lower)[live],
             self.ridge[live],
             spread,

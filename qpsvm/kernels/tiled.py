@@ -17,7 +17,7 @@ PANEL = 256  # columns a tile
 SPARSE_BELOW = 0.2  # the density under which skipping zeros beats a matrix product
 # ‖x‖² + ‖z‖² − 2⟨x,z⟩ is fast but cancels. Up to this scale·‖x‖² it keeps about 12 digits.
 CANCELLATION_LIMIT = 4096.0
-_NO_DENSE = np.empty((0, 0))
+NO_DENSE = np.empty((0, 0))
 _NO_SPARSE = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
 
 
@@ -74,23 +74,27 @@ class TiledGram(Gram):
             sizes = _self_sums(term, points) if expand else np.zeros(points.shape[0])
             return form.scale * sizes + form.offset / 2
 
-        self._code = (int(term), int(form.profile), form.degree, float(scale))
-        self._left = _operand(X, shifts(X))
-        self._right = self._left if Z is None else _operand(Z, shifts(Z))
+        self.code = (int(term), int(form.profile), form.degree, float(scale))
+        self.left = _operand(X, shifts(X))
+        self._right = self.left if Z is None else _operand(Z, shifts(Z))
         self._inverted = sp.issparse(X) and (X.shape[1] > 2000 or _density(self._Z) < 0.01)
+        # The features of a panel, or 0 if its columns are read through their inverted index.
+        self.depth = 0 if self._inverted else self.left[0].shape[1] or X.shape[1]
+        # A panel should fit the second-level cache.
+        self.panel = max(tiles.VECTOR, PANEL * PANEL // max(self.depth, PANEL))
         terms = 2 * X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1]
         self.cost = 0.5 + terms * (0.02 if term == Term.PRODUCT else 0.06)
 
     def fill(self, rows: Array, columns: Array, out: Array) -> None:
         if len(rows) > len(columns):
             for_slices(
-                lambda part: self._sweep(rows[part], columns, _NO_DENSE, out[part], 0),
+                lambda part: self._sweep(rows[part], columns, NO_DENSE, out[part], 0),
                 len(rows),
                 self._share(len(rows), len(columns)),
             )
         else:
             for_slices(
-                lambda part: self._sweep(rows, columns[part], _NO_DENSE, out, part.start),
+                lambda part: self._sweep(rows, columns[part], NO_DENSE, out, part.start),
                 len(columns),
                 self._share(len(columns), len(rows)),
             )
@@ -113,7 +117,7 @@ class TiledGram(Gram):
     @cached_property
     def diagonal(self) -> Array:
         form, sums = self._form, _self_sums(self._form.term, self._X)
-        code = (*self._code[:3], float(form.scale))
+        code = (*self.code[:3], float(form.scale))
         tiles.apply_profile(sums, code, float(form.offset), np.zeros(len(sums)))
         return sums
 
@@ -135,20 +139,17 @@ class TiledGram(Gram):
         if len(columns) == 0:
             return
         rows, columns = np.ascontiguousarray(rows), np.ascontiguousarray(columns)
-        depth, widest, inverted = self._left[0].shape[1] or self._X.shape[1], PANEL, _NO_SPARSE
+        widest, inverted = self.panel, _NO_SPARSE
         if self._inverted:
-            depth, widest, inverted = 0, len(columns), csr_arrays(self._Z[columns].tocsc())
-        elif depth > 256:
-            widest = max(32, PANEL * 256 // depth)  # a panel should fit the second-level cache
-        # Equal panels of whole vectors: a scalar remainder would cost as much as the rest.
-        width = 32 * math.ceil(len(columns) / math.ceil(len(columns) / widest) / 32)
+            widest, inverted = len(columns), csr_arrays(self._Z[columns].tocsc())
+        width = tiles.panel_width(len(columns), widest)
         tiles.sweep(
-            self._code,
-            self._left,
+            self.code,
+            self.left,
             self._right,
             rows,
             columns,
-            depth,
+            self.depth,
             width,
             inverted,
             coef,
@@ -158,7 +159,7 @@ class TiledGram(Gram):
 
 
 def _operand(X: Matrix, shifts: Array) -> tuple[Array, Any, Array]:
-    points, sparse = (_NO_DENSE, csr_arrays(X)) if sp.issparse(X) else (X, _NO_SPARSE)
+    points, sparse = (NO_DENSE, csr_arrays(X)) if sp.issparse(X) else (X, _NO_SPARSE)
     if spare := -points.shape[1] % 4:  # features go four at a time, and zeros add nothing
         points = np.hstack([points, np.zeros((len(points), spare))])
     return tiles.read_only(points), sparse, shifts

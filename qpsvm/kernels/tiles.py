@@ -18,6 +18,7 @@ from qpsvm.runtime.validation import Array
 _SERIES = tuple(
     tuple(math.log(2) ** k / math.factorial(k) for k in (n, n + 1)) for n in range(11, 0, -2)
 )
+VECTOR = 32  # the columns that one pass of an unrolled loop takes
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
 
 
@@ -182,6 +183,13 @@ def _inner(a: Array, b: Array) -> float:
 
 
 @compiled
+def panel_width(columns: int, widest: int) -> int:
+    """Equal panels of whole vectors: a scalar remainder would cost as much as the rest."""
+    panels = -(-columns // widest)
+    return VECTOR * -(-columns // (panels * VECTOR))
+
+
+@compiled
 def sweep(
     form: Any,
     X: Any,
@@ -230,15 +238,19 @@ def sweep(
                         target[j] = row[j]
 
 
-@compiled
 def gather(K: Array, rows: Array, columns: Array) -> Array:
     """K[rows, columns], several times sooner than NumPy's indexing."""
     out = np.empty((len(rows), len(columns)))
+    gather_into(K, rows, columns, out)
+    return out
+
+
+@compiled
+def gather_into(K: Array, rows: Array, columns: Array, out: Array) -> None:
     for i in range(len(rows)):
         row = K[rows[i]]
         for j in range(len(columns)):
             out[i, j] = row[np.uint64(columns[j])]
-    return out
 
 
 @compiled

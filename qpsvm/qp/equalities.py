@@ -110,6 +110,11 @@ class Equalities:
         u[self._own] = level if self._mixing is None else self._mixing @ level
         return u
 
+    @property
+    def mixing(self) -> Floats:
+        """The matrix that makes u of the levels, if no equality is shared."""
+        return np.eye(self.count) if self._mixing is None else self._mixing
+
     def levels_of(self, u: Floats) -> Floats:
         """The groups' levels at u, if no equality is shared."""
         return u[self._own] if self._patterns is None else self._patterns @ u

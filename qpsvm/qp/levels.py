@@ -13,6 +13,9 @@ from qpsvm.runtime.validation import Floats, Ints, Mask
 
 # Rows leave their bounds in the order of these norms, in typical ones: a far row shakes f most.
 NORM_STAGES = (0.0, 1.0, 1e1, 1e3, 1e6, np.inf)
+NEARLY_BOUNDED = (
+    1e-3  # in units of A. Taking too many rows for bounded is safe: the sum then fails.
+)
 
 
 @compiled
@@ -72,6 +75,36 @@ def unmet_sums(alpha: Floats, orientation: Floats, group: Ints, totals: Floats) 
             missing[g] = 0.0
     missing[len(totals)] = 0.0
     return missing
+
+
+@compiled
+def settle(
+    alpha: Floats,
+    lower: Floats,
+    upper: Floats,
+    leverage: Floats,
+    A: float,
+    orientation: Floats,
+    group: Ints,
+    totals: Floats,
+) -> bool:
+    """Put all of a group's α on their bounds, if they are nearly there and that keeps its sum.
+
+    The level is then any point of an interval. A solver that ends at one end of it leaves the row
+    there off its bound by its own error. Returns whether any α moved.
+    """
+    nearest, inside, moved = np.empty(len(alpha)), np.zeros(len(totals) + 1, np.bool_), False
+    for r in range(len(alpha)):
+        bound = lower[r] if alpha[r] - lower[r] <= upper[r] - alpha[r] else upper[r]
+        near = abs(alpha[r] - bound) <= NEARLY_BOUNDED * A / leverage[r]
+        nearest[r] = bound if near else alpha[r]
+        inside[group[r]] |= not near
+    unmet = unmet_sums(nearest, orientation, group, totals)
+    for r in range(len(alpha)):
+        g = group[r]
+        if g < len(totals) and not inside[g] and unmet[g] == 0 and alpha[r] != nearest[r]:
+            alpha[r], moved = nearest[r], True
+    return moved
 
 
 @compiled

@@ -73,3 +73,12 @@ DEAR_ENTRY = 1.5  # the cost of a kernel value above which gathering it from the
 READS_A_TASK = 2**19  # cached values that repay waking a thread
 CACHE_SHARE = 0.75  # of the memory budget; the rest is for the Newton steps
 LEAST_FACE = 1000  # rows that a Newton step may take whatever the budget
+
+# Small problems, whose rounds are compiled.
+
+TINY_SET, SET_A_FREE_ROW = 48, 2  # without Python's share, a small working set loses nothing
+SMALL_FACE = 2000  # rows of a Newton step
+SMALL_ROUND_COST, ROW_COST, STEP_COST = 3e3, 20.0, 60.0  # a round, each row in it, and a pair step
+# The work after which a problem is handed over: so much for each entry of Q, and soon enough for
+# Ctrl-C.
+LEAST_BUDGET, BUDGET_AN_ENTRY, SMALL_BUDGET = 3e6, 300.0, 5e8

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qpsvm.runtime.jit import compiled, compiled_sum
-from qpsvm.runtime.validation import EPS, Floats, Ints
+from qpsvm.runtime.validation import EPS, Floats, Ints, Mask
 
 # Of the ‖w‖² that one typical α gives, the share below which the gap's yardstick does not fall.
 # Without a floor, only a gap of exactly 0 could pass where the optimal w is 0.
@@ -78,43 +78,71 @@ def scatter(values: Floats) -> float:
     return median(distances)
 
 
+@compiled
 def sample(size: int, count: int) -> Ints:
     """Up to `count` of ``range(size)``, spread so that no periodic pattern of rows can hide."""
-    if size <= count:
-        return np.arange(size)
-    return (np.arange(count) * GOLDEN % 1 * size).astype(np.int64)
+    chosen = np.empty(min(size, count), np.int64)
+    for k in range(len(chosen)):
+        chosen[k] = k if size <= count else int(k * GOLDEN % 1 * size)
+    return chosen
 
 
-def target_size(target: Floats, centred: Floats, reach: float) -> float:
+@compiled
+def where(values: Floats, mask: Mask) -> Floats:
+    """values[mask], which compiles far sooner than Numba's own."""
+    kept, count = np.empty(len(values) + 1), 0
+    for r in range(len(values)):
+        kept[count] = values[r]
+        count += mask[r]
+    return kept[:count]
+
+
+@compiled
+def target_size(target: Floats, sign: Floats, centre: float, reach: float) -> float:
     """A typical shortfall: 1 for a margin, the spread of y in regression, 0 without targets.
 
-    `centred` are the targets less what the bias can absorb. `reach` is how far multipliers of a
-    typical size could move f. Where most targets are equal the only spread is the minority's, so
-    the least of it counts, up to that reach.
+    `centre` is what the bias absorbs of f. `reach` is how far multipliers of a typical size could
+    move f. Where most targets are equal the only spread is the minority's, so the least of it
+    counts, up to that reach.
     """
-    sizes, deviations = np.abs(target), np.abs(centred)
-    if sizes.min() == sizes.max():
-        return float(sizes[0])
-    least = quantile(deviations[deviations > 0], 0.0)
-    return median(deviations) or min(least or typical(sizes), reach)
+    sizes, deviations = np.empty(len(target)), np.empty(len(target))
+    alike, least = True, np.inf
+    for r in range(len(target)):
+        sizes[r], deviations[r] = abs(target[r]), abs(target[r] - sign[r] * centre)
+        alike &= sizes[r] == sizes[0]
+        least = min(least, deviations[r] or np.inf)
+    if alike:
+        return sizes[0]
+    return median(deviations) or min(least if least < np.inf else typical(sizes), reach)
 
 
+@compiled
 def centre_of(target: Floats, sign: Floats) -> float:
     """The median of the values of f that the targets ask for."""
-    return median(target[sign != 0] / sign[sign != 0])
+    asked, count = np.empty(len(target) + 1), 0
+    for r in range(len(target)):
+        asked[count] = target[r] / sign[r]
+        count += sign[r] != 0
+    return median(asked[:count])
 
 
+@compiled
 def kernel_spread(K: Floats, centred: bool) -> float:
     """A typical ‖Φ(x)‖² or, if `centred`, a typical ½‖Φ(x) − Φ(z)‖², from a small Gram block."""
-    diagonal = np.abs(K.diagonal())
+    count = len(K)
+    diagonal, by_point, halves = np.empty(count), np.empty(count), np.empty(count * count)
+    for i in range(count):
+        diagonal[i] = abs(K[i, i])
     size = typical(diagonal) or 1.0
     if not centred:
         return size
-    means = (diagonal + diagonal[:, None]) / 2
-    halves = np.where(means - K > INDISTINCT * means, means - K, 0.0)
     # A median of medians: over all pairs, three outliers in ten would already be in half of them.
-    by_point = np.sort(halves, axis=1)[:, len(K) // 2].copy()
-    return median(by_point) or min(typical(halves.ravel()) or size, size)
+    for i in range(count):
+        for j in range(count):
+            mean = (diagonal[i] + diagonal[j]) / 2
+            halves[i * count + j] = mean - K[i, j] if mean - K[i, j] > INDISTINCT * mean else 0.0
+        by_point[i] = ranked(halves[i * count : (i + 1) * count], count // 2)
+    return median(by_point) or min(typical(halves) or size, size)
 
 
 @compiled
@@ -214,23 +242,35 @@ def of_answer(
     return Yardsticks(output, min(scales.capacity, output / spread, mass), output * mass, vanishes)
 
 
+@compiled
 def scales_of(
-    target: Floats, absorbed: Floats, box: Floats, ridge: Floats, spread: float, sphere: bool
+    target: Floats,
+    sign: Floats,
+    centre: float,
+    box: Floats,
+    ridge: Floats,
+    spread: float,
+    sphere: bool,
 ) -> Scales:
-    """The scales of some rows, given what the bias absorbs of each target and each box's width."""
+    """The scales of some rows, given the width of each one's box."""
     size = 0.0
     if not sphere:  # whose targets grow with the distance from 0, and say nothing of R²
-        size = target_size(target, target - absorbed, len(box) * median(box) * spread)
-    with np.errstate(divide="ignore"):  # a ridge limits α to where it balances a typical ξ
-        capacity = median(np.minimum(box, (size or spread) / ridge))
-    return Scales(float(size), float(spread), capacity, sphere)
+        size = target_size(target, sign, centre, len(box) * median(box) * spread)
+    limits = np.empty(len(box))
+    for r in range(len(box)):  # a ridge limits α to where it balances a typical ξ
+        limits[r] = min(box[r], (size or spread) / ridge[r])
+    return Scales(size, spread, median(limits), sphere)
 
 
-def resolution(output: float, outputs: Floats, on_margin: Floats) -> float:
+@compiled
+def resolution(output: float, outputs: Floats, on_margin: Mask) -> float:
     """What the rounding error of f is measured against: T, or the spread of f if that is larger.
 
-    Under a squared loss, one far target drags all of f to its own size. `on_margin` are the outputs
-    of the rows that f fits, which keep the yardstick near T wherever T is the margin.
+    Under a squared loss, one far target drags all of f to its own size. The rows `on_margin` are
+    those that f fits, which keep the yardstick near T wherever T is the margin.
     """
-    fitted = float(np.ptp(on_margin)) / 2 if len(on_margin) else 0.0
-    return max(output, min(scatter(outputs), fitted))
+    low, high = np.inf, -np.inf
+    for value in where(outputs, on_margin):
+        low, high = min(low, value), max(high, value)
+    fitted = (high - low) / 2
+    return max(output, min(scatter(outputs), fitted)) if fitted > output else output

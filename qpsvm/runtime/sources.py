@@ -4,7 +4,7 @@ import hashlib
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
-COMPILED = ("runtime", "kernels", "qp", "backends", "certificate")
+COMPILED = ("runtime", "kernels", "qp", "backends", "certificate", "solving")
 
 
 def fingerprint(folder: Traversable) -> bytes:

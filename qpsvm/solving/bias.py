@@ -10,9 +10,6 @@ from qpsvm.problems import Answer
 from qpsvm.qp import levels
 from qpsvm.runtime.validation import EPS, Floats, Mask
 
-# In units of A. A solver that ends at one end of the interval leaves the row there off its bound
-# by its own error. Taking too many rows for bounded is safe: the equality then fails.
-NEARLY_BOUNDED = 1e-3
 SLOP = 4 * EPS  # relative to α
 
 
@@ -46,16 +43,8 @@ def on_bounds(point: Point) -> Answer | None:
     d, equalities, alpha = point.formulation, point.formulation.equalities, point.alpha
     if not equalities.grouped:
         return None
-    nearest = np.where(alpha - d.lower <= d.upper - alpha, d.lower, d.upper)
-    near = np.abs(alpha - nearest) <= NEARLY_BOUNDED * point.yardsticks.multiplier / d.leverage
-    group, size = equalities.group, equalities.count + 1
-    nearest = np.where(near, nearest, alpha)
-    unmet = levels.unmet_sums(nearest, equalities.orientation, group, equalities.totals)
-    settled = (np.bincount(group, ~near, size) == 0) & (unmet == 0)
-    settled[-1] = False
-    if (moved := settled[group] & (alpha != nearest)).any():
-        alpha = np.where(moved, nearest, alpha)
-    if alpha is point.alpha:
+    alpha, box = alpha.copy(), (d.lower, d.upper, d.leverage, point.yardsticks.multiplier)
+    if not levels.settle(alpha, *box, equalities.orientation, equalities.group, equalities.totals):
         return None
     return replace(point.answer, alpha=alpha, u=None, w=None, outputs=None)
 

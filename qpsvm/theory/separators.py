@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.solving.infeasibility import obstruction
 from qpsvm.errors import NotCertifiedError, NotSeparableError
 from qpsvm.formulations import HardMargin, inputs
 from qpsvm.kernels import Linear
 from qpsvm.model import Model, column_names
 from qpsvm.runtime.validation import Array, integer
 from qpsvm.solving import solve
+from qpsvm.solving.infeasibility import obstruction
 from qpsvm.theory.rkhs import mercer_kernel
 
 

@@ -138,7 +138,7 @@ class Rounds:
         """Whether rounding is too large also for a typical row, and beside all of f."""
         live = self.live
         outputs = live.target - live.gradient - live.ridge * live.alpha
-        unit = yardsticks.resolution(unit, outputs, outputs[state.free])
+        unit = yardsticks.resolution(unit, outputs, state.free)
         usual = yardsticks.median(live.norms) * self.peak_noise
         return not min(state.noise, usual) < tuning.SWAMPED * unit
 
