@@ -69,11 +69,6 @@ def ball_matrix(values: Balls | Floats) -> arb_mat:
     return arb_mat(values.shape[0], values.shape[1], values.ravel().tolist())
 
 
-def fraction_matrix(values: Fractions) -> fmpq_mat:
-    """`ball_matrix` for fractions."""
-    return fmpq_mat(values.shape[0], values.shape[1], values.ravel().tolist())
-
-
 def array(matrix: arb_mat | fmpq_mat) -> Balls:
     """FLINT's matrix as an array."""
     return np.fromiter(matrix.entries(), object).reshape(matrix.nrows(), matrix.ncols())
@@ -81,7 +76,7 @@ def array(matrix: arb_mat | fmpq_mat) -> Balls:
 
 def dot(left: Balls | Fractions, right: Balls) -> arb:
     """Σ leftᵢ·rightᵢ, which is a ball even if there are no terms."""
-    return sum(left * right, ZERO)
+    return sum((left * right).flat, ZERO)
 
 
 def power(values: Balls, exponent: int) -> Balls:
@@ -92,11 +87,10 @@ def power(values: Balls, exponent: int) -> Balls:
     return root * root * values if exponent % 2 else root * root
 
 
-def independent_rows(rows: Fractions) -> tuple[Indices, Fractions]:
-    """The first rows that span all, and the W with rows = W' @ rows[those]."""
-    reduced, rank = fraction_matrix(rows.T).rref()
-    weights = array(reduced)[:rank]
-    return np.array([np.flatnonzero(row)[0] for row in weights], np.intp), weights
+def independent_rows(rows: Fractions) -> Indices:
+    """The first rows that span all."""
+    reduced, rank = fmpq_mat(rows.T.tolist()).rref()
+    return np.array([np.flatnonzero(row)[0] for row in array(reduced)[:rank]], np.intp)
 
 
 def above(ball: arb) -> float:

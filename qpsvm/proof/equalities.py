@@ -1,9 +1,11 @@
 """Move an α of the box until E'α = cost holds exactly."""
 
 import numpy as np
+from flint import fmpq
 
-from qpsvm.proof.balls import Floats, Fractions, Indices, floats
+from qpsvm.proof.balls import Floats, Fractions, floats
 from qpsvm.proof.program import Program
+from qpsvm.proof.sparse import ONE, Line, Tableau, times
 
 
 def feasible(program: Program, alpha: Fractions, residual: Floats) -> Fractions | None:
@@ -11,56 +13,57 @@ def feasible(program: Program, alpha: Fractions, residual: Floats) -> Fractions 
 
     The rows that move are those that should lose the least dual objective, given their residuals.
     """
-    missing = program.cost - alpha @ program.E
+    missing = program.cost - times(program.equalities, alpha, fmpq(0))
     if not missing.any():
         return alpha
     size = np.abs(floats(missing)).max()
     step = np.abs(missing).max()
     cramped = ~(program.can_rise(alpha + step) & program.can_fall(alpha - step))
     loss = np.abs(residual) * cramped + program.curvature * size / 2
-    return _phase_one(program, alpha.copy(), missing, np.lexsort((loss, cramped)))
+    simplex = _Simplex(program, alpha.copy(), np.argsort(np.lexsort((loss, cramped))).tolist())
+    # Short equalities first: those of single samples then never see each other.
+    equalities = sorted(zip(program.equalities, program.cost, strict=True), key=lambda e: len(e[0]))
+    return simplex.alpha if all(simplex.meet(*equality) for equality in equalities) else None
 
 
-def _phase_one(
-    program: Program, alpha: Fractions, missing: Fractions, order: Indices
-) -> Fractions | None:
-    """The first phase of the simplex method, with Bland's rule in the given order of the rows.
+class _Simplex:
+    """The first phase of the simplex method, one equality at a time, with Bland's rule by `rank`.
 
-    Each equality starts with an artificial variable that makes up what is missing. A row enters if
-    that lowers their sum, until it reaches its own bound or drives a basic variable to one.
+    The tableau says how the basic rows must follow any other, to keep the equalities met so far.
     """
-    tableau = program.E.T * np.where(missing < 0, -1, 1).astype(object)[:, None]
-    artificial = dict(enumerate(np.abs(missing)))  # by equality, as `basic` is
-    basic: dict[int, int] = {}
-    rank = np.argsort(order)
-    while any(artificial.values()):
-        gain = tableau[list(artificial)].sum(axis=0)
-        useful = np.where(gain > 0, program.can_rise(alpha), program.can_fall(alpha)) & (gain != 0)
-        if not useful.any():
-            return None
-        for row in order[useful[order]]:
-            direction = 1 if gain[row] > 0 else -1
-            rates = tableau[:, row] * direction  # at which the basic variables fall
-            limits = [(artificial[k] / rates[k], -1, k) for k in artificial if rates[k] > 0]
-            for k, other in basic.items():
-                room = program.room(other, alpha[other], rates[k] < 0)
-                if rates[k] and room is not None:
-                    limits.append((room / abs(rates[k]), rank[other], k))
-            length, _, leaving = min(limits)
-            own_room = program.room(row, alpha[row], direction > 0)
-            reaches_bound = False
-            if own_room is not None and own_room < length:
-                length, reaches_bound = own_room, True
 
-            alpha[row] += direction * length
-            for k in artificial:
-                artificial[k] -= rates[k] * length
-            for k, other in basic.items():
-                alpha[other] -= rates[k] * length
-            if not reaches_bound:
-                pivot = tableau[leaving] / tableau[leaving, row]
-                tableau = tableau - np.outer(tableau[:, row], pivot)
-                tableau[leaving], basic[leaving] = pivot, row
-                artificial.pop(leaving, None)
-                break
-    return alpha
+    def __init__(self, program: Program, alpha: Fractions, rank: list[int]) -> None:
+        self.program, self.alpha, self.rank, self.tableau = program, alpha, rank, Tableau()
+
+    def meet(self, equality: Line, cost: fmpq) -> bool:
+        """Move α until Σ equality[r]·α[r] = cost too. Return whether that is possible."""
+        tableau, rank = self.tableau, self.rank.__getitem__
+        missing = cost - sum(c * self.alpha[row] for row, c in equality.items())
+        while gain := tableau.reduced(equality):
+            for row in sorted(gain, key=rank):
+                change, stopped_by = self._move(row, missing / gain[row])
+                missing -= gain[row] * change
+                if not missing:
+                    tableau.pivot(gain, row)
+                    return True
+                if stopped_by != row:
+                    tableau.pivot(tableau.pop(stopped_by) | {stopped_by: -ONE}, row)
+                    break
+            else:
+                return False  # every row that could help is on its bound
+        return not missing
+
+    def _move(self, row: int, wanted: fmpq) -> tuple[fmpq, int]:
+        """Change a row's α by as much of `wanted` as the box allows, and say which row ends it."""
+        program, alpha = self.program, self.alpha
+        if not wanted or program.room(row, alpha[row], wanted > 0) == 0:
+            return fmpq(0), row
+        steps = {k: line[row] * wanted for k, line in self.tableau.items() if row in line}
+        steps[row], limits = wanted, [(ONE, 0, row)]
+        for k, step in steps.items():
+            if (room := program.room(k, alpha[k], step > 0)) is not None:
+                limits.append((room / abs(step), self.rank[k], k))
+        share, _, stopped_by = min(limits)
+        for k, step in steps.items():
+            alpha[k] += share * step
+        return share * wanted, stopped_by

@@ -18,16 +18,17 @@ class Hints:
     has_w : bool
         Whether `w` was finite, so that there is a distance to bound.
     w : ndarray
-        The weights for the linear kernel, and else the coefficients.
+        The weights for the linear kernel, and else the coefficients, with a column for each output.
     """
 
     def __init__(self, solution: Solution, linear: bool) -> None:
         formulation = solution.formulation
-        variables = [solution.variables[name] for name in formulation.names]
+        variables = [u for name in formulation.names for u in np.ravel(solution.variables[name])]
         # A sphere's ρ may refer to shifted points, but b = −ρ refers to the user's own.
         self.u = _finite([-solution.b] if formulation.sphere and len(variables) == 1 else variables)
         self.alpha = _finite(solution.alpha)
         claimed = np.asarray(solution.w if linear else solution.coef, float)
+        claimed = claimed.reshape(-1, formulation.layout.outputs)
         self.has_w, self.w = bool(np.isfinite(claimed).all()), _finite(claimed)
 
     def boxed(self, program: Program) -> Fractions:

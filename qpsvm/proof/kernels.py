@@ -59,7 +59,7 @@ class KernelValues:
         if self.supplied:
             self._block = _symmetric(formulation.gram.full())
         else:
-            self._block = _block(kernel, formulation.X, formulation.X)
+            self._block = _block(kernel, formulation.layout.points, formulation.layout.points)
 
     def block(self, rows: Indices, columns: Indices) -> Balls:
         """K[rows, columns]."""

@@ -17,17 +17,18 @@ from qpsvm.proof.balls import (
     balls,
     fraction,
     fractions,
-    independent_rows,
     midpoints,
-    zeros,
 )
-from qpsvm.proof.kernels import STRIP, strips
+from qpsvm.proof.kernels import strips
 from qpsvm.proof.program import Program
+from qpsvm.proof.sparse import ONE, SIDE, Tableau, combined, diagonal, sandwich, times, transposed
 from qpsvm.runtime.validation import EPS
 
 MAX_PRECISE_ROWS = 120  # up to here a system is solved at full precision, and beyond in float64
+MAX_FLOAT_ROWS = 6000  # a larger system is left alone: this one takes 290 MB
 BUDGET = 5_000_000  # the kernel values that all systems together may take, which bounds the time
 OVERHEAD = 10_000  # what setting up any system costs, in kernel values
+ROW_COST = 20  # and each of its rows, in exact elimination
 
 
 class Newton:
@@ -69,47 +70,44 @@ class Newton:
         if self._face is None or set(self._face.rows) != set(rows):
             if self.exhausted:
                 return None
-            self._budget -= len(rows) ** 2 // 2 + OVERHEAD
             self._face = None  # frees its matrix before the next is built
             self._face = _Face(self.program, rows)
+            size = len(rows) - self._face.rank
+            self._budget -= size**2 // 2 + ROW_COST * len(rows) + OVERHEAD
         return self._face
 
 
 class _Face:
     """The dual's Hessian H on some rows, reduced to the moves that keep E'α.
 
-    The first `rank` rows are a basis: a move d of the others takes the move −Wd of these. Reducing
-    before rounding removes what all rows share, such as their distance from the origin.
+    The first `rank` rows are a basis: each of the `_moves` changes one of the others by 1, and the
+    basis to match. Reducing before rounding removes what all rows share, such as their
+    distance from the origin.
     """
 
     def __init__(self, program: Program, rows: Indices) -> None:
-        basic, weights = independent_rows(program.E[rows])
-        basis, others = rows[basic], np.delete(rows, basic)
-        self.rows, self.rank = np.concatenate([basis, others]), len(basis)
-        self._W = W = balls(np.delete(weights, basic, axis=1))
-        size = len(others)
+        tableau = Tableau.of_dependencies(program.E, rows)
+        basic = np.isin(rows, list(tableau))
+        self.rows, self.rank = np.concatenate([rows[basic], rows[~basic]]), len(tableau)
+        others = rows[~basic] if len(rows) - self.rank <= MAX_FLOAT_ROWS else rows[:0]
+        following, size = transposed(tableau.items()), len(others)
+        self._moves = moves = [{row: ONE} | following.get(row, {}) for row in others.tolist()]
         self._precise = size <= MAX_PRECISE_ROWS
         self._H = np.zeros((size, size), object if self._precise else float)
         if not size:
             return
 
-        def hessian(down: Indices, across: Indices) -> Balls:
-            H = program.gram(down, across)
-            i, j = np.nonzero(down[:, None] == across)
-            H[i, j] += program.ridge[down[i]]
-            return H
-
-        G = hessian(basis, others) - hessian(basis, basis) @ W / 2 if self.rank else W
-        for strip in strips(np.arange(size), size if self._precise else STRIP // 4):
-            below = slice(strip[0], size)
-            H = hessian(others[below], others[strip])
-            for w, g in zip(W, G, strict=True):
-                H -= np.outer(w[below], g[strip]) + np.outer(g[below], w[strip])
-            self._H[below, strip] = H
+        lines, ridge = [combined(program.S, move) for move in moves], balls(program.ridge)
+        for strip in strips(np.arange(size), size if self._precise else SIDE):
+            below, across = slice(strip[0], size), slice(strip[0], strip[-1] + 1)
+            H = program.gram(lines[below], lines[across])
+            if program.ridge[rows].any():
+                H += sandwich(moves[below], diagonal(ridge), moves[across])
+            self._H[below, across] = H
         # A row with no curvature, such as the twin of a basic row, borrows the scale of the rest.
-        diagonal = np.abs(self._H.diagonal().astype(float))
+        sizes = np.abs(self._H.diagonal().astype(float))
         fallback = program.curvature[others] * EPS
-        self._sizes = np.where(diagonal > 0, diagonal, np.where(fallback > 0, fallback, EPS))
+        self._sizes = np.where(sizes > 0, sizes, np.where(fallback > 0, fallback, EPS))
         if self._precise:
             # A singular system then gives a long step along its null space, as far as a bound.
             self._H[np.diag_indices(size)] += balls(self._sizes) / 2 ** (ctx.prec * 5 // 8)
@@ -118,10 +116,9 @@ class _Face:
 
     def step(self, residual: Balls) -> Fractions | None:
         """The move of `rows` that zeroes their residuals, or None if none was found."""
-        basis, others = self.rows[: self.rank], self.rows[self.rank :]
-        if not len(others):
+        if not self._moves:
             return None
-        pull = midpoints(residual[others] - residual[basis] @ self._W)
+        pull = midpoints(times(self._moves, residual))
         if self._precise:
             H, right = ball_matrix(self._H), ball_matrix(pull[:, None])
             move = array(H.solve(right, nonstop=True, algorithm="approx"))[:, 0]
@@ -135,7 +132,8 @@ class _Face:
             return None
         if not all(value.is_finite() for value in move):
             return None
-        return fractions(np.concatenate([zeros(self.rank) - self._W @ move, move]))
+        step = combined(self._moves, dict(enumerate(fractions(move))))
+        return np.array([step.get(row, fmpq(0)) for row in self.rows.tolist()], object)
 
 
 def _cholesky(H: Floats, roots: Floats) -> Floats | None:

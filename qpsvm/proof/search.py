@@ -13,12 +13,9 @@ from qpsvm.proof.balls import (
     Indices,
     Mask,
     above,
-    array,
     balls,
     floats,
-    fraction_matrix,
-    fractions,
-    independent_rows,
+    fraction,
     midpoints,
     precision,
 )
@@ -29,6 +26,7 @@ from qpsvm.proof.newton import Newton
 from qpsvm.proof.program import Program
 from qpsvm.proof.report import Proof
 from qpsvm.proof.space import LinearSpace, Vector
+from qpsvm.proof.sparse import Tableau
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.solving import Solution
 
@@ -108,7 +106,7 @@ class _Search:
         if isinstance(space, LinearSpace):
             self.claimed, [self.w] = space.from_weights(hints.w), space.vectors(program.coef(alpha))
         else:
-            space.expect(program.index[self._free()])  # whose columns each correction needs again
+            space.expect(program.points(self._free()))  # whose columns each correction needs again
             self.claimed, self.w = space.vectors(balls(hints.w), program.coef(alpha))
         self.best = Bounds(program.dual_objective(alpha, self.w))
         self._offer(self.claimed)
@@ -118,7 +116,7 @@ class _Search:
         newton, face, last_gap = Newton(self.program), np.empty(0, np.intp), arb(math.inf)
         settled = False
         for number in range(ROUNDS):
-            order = self._settle_variables(face)
+            order, basis = self._settle_variables(face)
             gap = self._offer(self.w)
             if self._sharp():
                 return False
@@ -128,14 +126,14 @@ class _Search:
             if settled and not gap * PROGRESS < last_gap:
                 break
             if number == 0 and self._move(self._pressed(floats(residual))):
-                order, residual = self._settle_variables(face), self._residual()
-            rows = order[self._working_set(order, residual)[order]]
+                (order, basis), residual = self._settle_variables(face), self._residual()
+            rows = order[self._working_set(basis, residual)[order]]
             alpha, kept = newton.improve(self.alpha, residual, rows)
             self._move(alpha)
             settled, face, last_gap = set(kept) == set(face), kept, gap
         else:
             settled = False
-        if not self.best.gap.is_finite():
+        if not self._sharp():
             self._settle_variables(face)
             if point := constraints.projected(self.program, self.w, self.u, self.alpha != 0):
                 self._keep(*point)
@@ -147,7 +145,7 @@ class _Search:
         if not program.kernel.assumed_psd:
             return False
         for w in (self.w, self.claimed, self.w - self.claimed):
-            terms = floats(w.coordinates) ** 2 @ np.abs(floats(program.diagonal))
+            terms = (floats(w.coordinates) ** 2).sum(axis=1) @ np.abs(floats(program.diagonal))
             if program.space.squared_norm(w) < -INDEFINITE * float(terms):
                 return True
         return bool((program.diagonal < 0).any())
@@ -194,23 +192,25 @@ class _Search:
         down = np.where(program.has_lower, floats(alpha - program.lower), np.inf)
         return up, down, NEAR * np.minimum(up + down, np.abs(floats(alpha)).max())
 
-    def _settle_variables(self, face: Indices) -> Indices:
+    def _settle_variables(self, face: Indices) -> tuple[Indices, list[int]]:
         """Set u so that the residual is 0 on a basis of E, from the rows most surely free.
 
-        Returns all rows in that order.
+        Returns all rows in that order, and the basis.
         """
         program, residual = self.program, self._residual()
         up, down, near = self._rooms()
         inside = np.minimum(up, down) > near
         doubt = np.where(inside, program.curvature, np.abs(floats(residual)))
         order = np.lexsort((doubt, ~np.isin(np.arange(len(up)), face), ~inside))
-        basis = order[independent_rows(program.E[order])[0]]
-        if len(basis) and all(value.is_finite() for value in residual[basis]):
-            E = fraction_matrix(program.E[basis])
-            errors = fraction_matrix(fractions(residual[basis])[:, None])
-            change = E.transpose() * (E * E.transpose()).solve(errors)
-            self.u = midpoints(self.u + array(change)[:, 0])
-        return order
+        basis = list(Tableau.of_dependencies(program.E, order))
+        if all(value.is_finite() for value in residual[basis]):
+            # E·change = residual, whose right side is the coefficient of an unknown that is −1.
+            right, lengths = len(self.u), [*map(len, program.equalities), math.inf]
+            equations = (program.E[row] | {right: fraction(residual[row])} for row in basis)
+            for variable, line in Tableau.of(equations, lengths.__getitem__).items():
+                self.u[variable] -= line.get(right, 0)
+            self.u = midpoints(self.u)
+        return order, basis
 
     def _pressed(self, residual: Floats) -> Fractions:
         """α, with the rows on their bounds that an iterative solver has left just short of them."""
@@ -222,7 +222,7 @@ class _Search:
         pressed = plain | (room <= near) & (room * program.curvature < force)
         return np.where(pressed, np.where(residual > 0, program.upper, program.lower), self.alpha)
 
-    def _working_set(self, order: Indices, residual: Balls) -> Mask:
+    def _working_set(self, basis: list[int], residual: Balls) -> Mask:
         """The free rows, a basis of E, and the rows that pull hardest away from their bounds."""
         program, chosen = self.program, self._free()
         pulled = (residual > 0) & program.can_rise(self.alpha)
@@ -230,5 +230,5 @@ class _Search:
         rows = np.flatnonzero(pulled & ~chosen)
         gain = np.abs(floats(residual[rows])) / np.sqrt(np.abs(program.curvature[rows]))
         chosen[rows[np.argsort(-gain)[:ENTERING]]] = True
-        chosen[order[independent_rows(program.E[order])[0]]] = True
+        chosen[basis] = True
         return chosen

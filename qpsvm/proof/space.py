@@ -17,7 +17,10 @@ KEPT_VALUES = 2_100_000  # about 100 MB at 128 bits: half the matrix of 2,000 su
 
 @dataclass(frozen=True)
 class Vector:
-    """A vector w by its coordinates in a `Space`, with ⟨w, Φ(x)⟩ for every sample."""
+    """A vector w by its coordinates in a `Space`, with ⟨w, Φ(x)⟩ for every point.
+
+    Both have a column for each output.
+    """
 
     coordinates: Balls
     outputs: Balls
@@ -35,7 +38,7 @@ class Vector:
 class Space:
     """The feature space of a kernel, where the coordinates of w = Σ coefᵢ Φ(xᵢ) are coef.
 
-    K is evaluated in panels of columns, and only for samples that get a coefficient. By symmetry
+    K is evaluated in panels of columns, and only for points that get a coefficient. By symmetry
     a panel leaves out the rows that are the columns of an earlier one.
     """
 
@@ -45,9 +48,9 @@ class Space:
         self._kept: dict[int, arb_mat] = {}
         self._remaining, self._room = np.arange(n), KEPT_VALUES
 
-    def expect(self, samples: Indices) -> None:
-        """Lay out panels for these samples. The values of the earliest ones stay in memory."""
-        for columns in strips(np.intersect1d(samples, self._remaining), PANEL):
+    def expect(self, points: Indices) -> None:
+        """Lay out panels for these points. The values of the earliest ones stay in memory."""
+        for columns in strips(np.intersect1d(points, self._remaining), PANEL):
             self._remaining = np.setdiff1d(self._remaining, columns)
             self._panels.append((columns, self._remaining))
 
@@ -65,7 +68,7 @@ class Space:
             K = self._values(number, rows, keep=whole)
             outputs[columns] += array(ball_matrix(coef[rows].T) * K).T
             outputs[below] += array(K * ball_matrix(coef[columns]))[len(columns) :]
-        return [Vector(*pair) for pair in zip(coef.T, outputs.T, strict=True)]
+        return list(map(Vector, coefs, np.hsplit(outputs, len(coefs))))
 
     def squared_norm(self, w: Vector) -> arb:
         """‖w‖²."""
@@ -95,23 +98,23 @@ class LinearSpace(Space):
     def vectors(self, *coefs: Balls) -> list[Vector]:
         found = []
         for coef in coefs:
-            weights = zeros(len(self._features) + 1)
-            for sample in np.flatnonzero(~(coef == 0)):
-                features, values = entries(self._X, int(sample))
-                weights[features] += values * coef[sample]
+            weights = zeros(len(self._features) + 1, coef.shape[1])
+            for point, output in np.argwhere(~(coef == 0)).tolist():
+                features, values = entries(self._X, point)
+                weights[features, output] += values * coef[point, output]
             found.append(self._with_outputs(weights))
         return found
 
     def from_weights(self, w: Floats) -> Vector:
         """The vector with these weights."""
-        unused = np.delete(w, self._features)
-        rest = balls(unused[unused != 0])
-        return self._with_outputs(np.array([*balls(w[self._features]), dot(rest, rest).sqrt()]))
+        unused = (balls(column[column != 0]) for column in np.delete(w, self._features, axis=0).T)
+        rest = [dot(column, column).sqrt() for column in unused]
+        return self._with_outputs(np.vstack([balls(w[self._features]), rest]))
 
     def squared_norm(self, w: Vector) -> arb:
         return dot(w.coordinates, w.coordinates)
 
     def _with_outputs(self, weights: Balls) -> Vector:
-        rows = (entries(self._X, sample) for sample in range(self.n))
-        outputs = [dot(values, weights[features]) for features, values in rows]
+        rows = (entries(self._X, point) for point in range(self.n))
+        outputs = [[dot(x, w[features]) for w in weights.T] for features, x in rows]
         return Vector(weights, np.array(outputs, object))

@@ -96,7 +96,7 @@ class Truth:
     def rounded(self):
         """The optimum as an answer in floats, whatever the solvers make of the problem."""
         coef, problem = self.coef.astype(float), self.problem
-        alpha = np.clip(coef[problem.index] / problem.sign, problem.lower, problem.upper)
+        alpha = np.clip(coef[problem.S.point] / problem.S.value, problem.lower, problem.upper)
         with ctx.workprec(oracle.BITS):
             w = (self.coef @ oracle.exact(problem.X)).astype(float)
         return claim(problem, alpha, w)
@@ -104,7 +104,7 @@ class Truth:
 
 def claim(problem, alpha, w=None, u=0.0):
     """Anyone's answer, with only what `prove` may read."""
-    coef = np.bincount(problem.index, problem.sign * alpha, problem.n)
+    coef = problem.S.adjoint(alpha)
     w = (coef @ problem.X if w is None else w) if problem.kernel == Linear() else None
     variables = dict.fromkeys(problem.names, u)
     return SimpleNamespace(

@@ -70,7 +70,9 @@ def test_every_kernel(kernel, layout):
 )
 def test_values_on_signed_data(kernel):
     with precision(128):
-        K = KernelValues(SimpleNamespace(kernel=kernel, X=X - 0.5)).block(ALL, ALL)
+        K = KernelValues(
+            SimpleNamespace(kernel=kernel, layout=SimpleNamespace(points=X - 0.5))
+        ).block(ALL, ALL)
     np.testing.assert_allclose(K.astype(float), kernel(X - 0.5), rtol=1e-11, atol=1e-14)
 
 

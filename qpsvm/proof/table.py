@@ -1,0 +1,89 @@
+"""Evaluate a declaration's symbols without rounding."""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from qpsvm.declaration.layout import Entries, Layout, Table
+from qpsvm.declaration.numbers import CANCELLED
+from qpsvm.proof.balls import each, fraction
+from qpsvm.proof.sparse import Line
+from qpsvm.runtime import rational
+
+
+@dataclass(slots=True)
+class Extended:
+    """A fraction, or else a float that is infinite, as a bound is and the ridge of a weight 0."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, number: Any) -> "Extended":
+        return cls(number if abs(number) == math.inf else fmpq(*number.as_integer_ratio()))
+
+    @property
+    def finite(self) -> bool:
+        return isinstance(self.value, fmpq)
+
+    def _with(self, other: Any, operation: Callable[[Any, Any], Any]) -> "Extended":
+        if not isinstance(other, Extended):
+            return NotImplemented  # an array, which comes back entry by entry
+        if self.finite and other.finite:
+            return Extended(operation(self.value, other.value))
+        # Beside an infinite number, only the sign of a finite one matters.
+        a, b = (int(np.sign(int(x.value.p))) if x.finite else x.value for x in (self, other))
+        return Extended.of(operation(a, b))
+
+    def __add__(self, other: Any) -> "Extended":
+        return self._with(other, operator.add)
+
+    def __mul__(self, other: Any) -> "Extended":
+        return self._with(other, operator.mul)
+
+    def __truediv__(self, other: Any) -> "Extended":
+        if isinstance(other, Extended) and not other.value:
+            return self * Extended(math.inf)
+        return self._with(other, operator.truediv)
+
+    def __pow__(self, exponent: int) -> "Extended":
+        return Extended(self.value**exponent)
+
+
+is_finite = each(lambda number: number.finite)
+finite_parts = each(lambda number: number.value if number.finite else fmpq(0))
+
+
+def exact_table(layout: Layout, as_written: bool) -> Table:
+    """The table in `Extended` numbers, where a float stands for its exact binary value.
+
+    With `as_written`, a scalar stands for the short fraction that rounds to it, such as 1/3.
+    """
+    exact, totals = each(Extended.of), {}
+    for symbol in layout.symbols():  # the formulations declare n as the rounded Σsᵢ
+        n, weights = symbol.values.get("n"), symbol.values.get("sᵢ")
+        if isinstance(n, float) and weights is not None and n == np.sum(weights):
+            totals[id(n)] = np.sum(exact(weights))
+
+    def convert(value: Any) -> Any:
+        if id(value) in totals:
+            return totals[id(value)]
+        return exact(rational.fractions(value) if as_written and np.ndim(value) == 0 else value)
+
+    return layout.table(convert)
+
+
+def summed(entries: Entries, size: int) -> list[Line]:
+    """The lines of a matrix. As in any declaration, a sum that cancels to rounding means 0."""
+    terms: list[dict[int, list[fmpq]]] = [{} for _ in range(size)]
+    for row, column, number in zip(*(part.tolist() for part in entries), strict=True):
+        terms[row].setdefault(column, []).append(number.value)
+    share = fraction(CANCELLED)
+    return [
+        {k: sum(c) for k, c in line.items() if abs(sum(c)) > share * sum(map(abs, c))}
+        for line in terms
+    ]
