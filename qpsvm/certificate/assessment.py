@@ -76,8 +76,9 @@ def reported(
 def _declared(d: "Formulation") -> Declared:
     live = d.live
     E = d.E if len(live) == len(d.target) else d.E.take(live)
-    fields = (d.target, d.lower, d.upper, d.ridge, d.norms, d.leverage, d.signs)
-    return Declared(*(field[live] for field in fields), E.row, E.point, E.value, d.cost)
+    box = d.target[live], d.lower[live], d.upper[live], d.ridge[live]
+    sizes = d.norms[live], d.leverage[live], d.signs[live]
+    return Declared(*box, *sizes, E.row, E.point, E.value, d.cost)
 
 
 def _claim(point: Point) -> Claim:
@@ -85,14 +86,13 @@ def _claim(point: Point) -> Claim:
     feasible = d.feasible(point.alpha)
     if point.w is not None:
         mismatch = _beyond(d.Q.weights(feasible) - point.w, EXCUSED * point.w_noise)
-        apart = np.linalg.norm(mismatch)
+        apart = float(np.linalg.norm(mismatch))
     else:
         moved = np.flatnonzero(change := feasible - point.alpha)
-        apart = (
-            np.sqrt(abs(change[moved] @ d.Q.dot(moved, moved, change[moved]))) if len(moved) else 0
-        )
+        outputs = d.Q.dot(moved, moved, change[moved]) if len(moved) else np.empty(0)
+        apart = float(abs(change[moved] @ outputs)) ** 0.5
     alpha, supply, noise = point.alpha[live], point.supply[live], point.output_noise[live]
-    return Claim(alpha, point.u, supply, noise, point.squared_norm, feasible[live], float(apart))
+    return Claim(alpha, point.u, supply, noise, point.squared_norm, feasible[live], apart)
 
 
 def _beyond(values: Floats, noise: Floats) -> Floats:

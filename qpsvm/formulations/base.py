@@ -141,7 +141,8 @@ class Formulation(Program):
         if self.thresholds:
             place = self.layout.variables[self.thresholds]
             count = place.stop - place.start + 1
-        if (self.thresholds or self.classes is not None) and np.shape(self.classes) != (count,):
+        listed = self.classes is not None and self.classes.shape == (count,)
+        if (self.thresholds or self.classes is not None) and not listed:
             raise InputError(f"classes must list {count} labels for this declaration")
         if not self.two_classes:
             return
@@ -303,7 +304,7 @@ class Formulation(Program):
         """Each sample's slack: the sum of the shortfalls of the rows that are about it."""
         xi, own = point.xi, self.owner
         xi = np.where(self.lower < 0, xi, np.maximum(xi, 0))
-        return self.scale * np.bincount(own[own >= 0], xi[own >= 0], self.n)
+        return self.scale * np.bincount(own[own >= 0], xi[own >= 0], self.n).astype(float)
 
     @cached_property
     def owner(self) -> Array:

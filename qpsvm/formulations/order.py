@@ -60,7 +60,7 @@ class Ordinal(Formulation):
 
 
 def ordered_pairs(levels: Ints, group: Any) -> Ints:
-    """Each (i, j) of one group with levels[i] > levels[j]. They are counted before they are made."""
+    """Each (i, j) of one group with levels[i] > levels[j], counted before it is made."""
     n = len(levels)
     groups = np.zeros(n, np.int64) if group is None else inputs.encode(group, n, "group")[1]
     keys = groups * n + levels

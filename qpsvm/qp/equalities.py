@@ -28,7 +28,8 @@ class Equalities:
     def __init__(self, E: RowMap, cost: Floats) -> None:
         self.E, self.cost = E, cost
         self._own, self.shared = np.arange(E.points), np.empty(0, np.int64)
-        self._patterns = self._mixing = None  # u = mixing @ levels, where that is not u = levels
+        self._patterns: Floats | None = None
+        self._mixing: Floats | None = None  # u = mixing @ levels, where that is not u = levels
         disjoint = E.single or E.lengths.max(initial=0) <= 1
         if disjoint and (np.abs(E.value) == 1).all():
             self._from_entries(np.arange(len(E.point)), E.point)
@@ -67,7 +68,7 @@ class Equalities:
         if left.any() or abs(np.linalg.det(patterns)) <= SINGULAR * volume:
             return False
         self.group, self.orientation = group, orientation
-        self._patterns, self._mixing = patterns, np.linalg.inv(patterns)
+        self._patterns, self._mixing = patterns, np.linalg.inv(patterns).astype(float)
         return True
 
     def _from_columns(self) -> None:
@@ -93,7 +94,7 @@ class Equalities:
         return Overlap(columns, self.cost[self.shared], self.orientation, self.group, self.totals)
 
     def oriented(self, rows: Ints, unit: float) -> "Equalities":
-        """The same groups for z = unit·orientation·α on some rows, for which they are plain sums."""
+        """The same groups for z = unit·orientation·α on some rows, where they are plain sums."""
         other = copy(self)
         other.group, other.orientation = self.group[rows], np.ones(len(rows))
         other.totals = self.totals * unit

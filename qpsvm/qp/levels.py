@@ -2,7 +2,7 @@
 
 In a group the gradient of each free row equals one number, the group's level; for the bias, b. A
 row at its lower bound may lie below it, and one at its upper bound above. With labels this holds
-for yα, so each row has an `orientation` of ±1. Rows in no group have the group `count`, and level 0.
+for yα, so each row has an `orientation` of ±1. Rows in no group have group `count` and level 0.
 """
 
 import numpy as np
@@ -13,9 +13,8 @@ from qpsvm.runtime.validation import Floats, Ints, Mask
 
 # Rows leave their bounds in the order of these norms, in typical ones: a far row shakes f most.
 NORM_STAGES = (0.0, 1.0, 1e1, 1e3, 1e6, np.inf)
-NEARLY_BOUNDED = (
-    1e-3  # in units of A. Taking too many rows for bounded is safe: the sum then fails.
-)
+# In units of A. Taking too many rows for bounded is safe: the sum then fails.
+NEARLY_BOUNDED = 1e-3
 
 
 @compiled

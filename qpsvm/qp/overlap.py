@@ -70,11 +70,11 @@ class Overlap:
     def _centred(self, gradient: Floats, free: Mask) -> tuple[Floats, Floats]:
         """The normals and the gradient, less their means over the free rows of each group."""
         both = np.column_stack([self.normals, gradient])
-        both -= self._means(both, 1.0 * free)[self.group]
+        both -= self._means(both, free.astype(float))[self.group]
         return both[:, :-1], both[:, -1]
 
     def fitted(self, gradient: Floats, free: Mask) -> tuple[Floats, Floats]:
-        """The least λ that puts the free rows on their levels, and a basis of what they leave open."""
+        """The least λ that puts the free rows on their levels, and a basis of what is open."""
         normals, gradient = (part[free] for part in self._centred(gradient, free))
         values, vectors = np.linalg.eigh(normals.T @ normals)
         known = values > DEPENDENT * max(values.max(initial=0.0), 1.0)

@@ -30,12 +30,18 @@ forks.wait_for(global_compiler_lock)
 _SOURCES = (sources.AT_IMPORT, sources.of_compiled_code())
 
 
-def dispatcher_for(function: Callable[..., Any], reorder: bool) -> Any:
+def dispatcher_for(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     """What compiles and runs `function`; see `jit.compiled`."""
-    flags = {"contract", "reassoc"} if reorder else {"contract"}
-    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=flags)
+    dispatcher: Any = numba.njit(
+        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
     if dispatcher is function:  # NUMBA_DISABLE_JIT; machine code overflows without a warning
         return np.errstate(all="ignore")(function)
+    # Numba would compile a function anew for each constant that it is called with.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template(
+        tuple(map(types.unliteral, given)), named
+    )
     with suppress(RuntimeError, OSError):  # no folder is writable
         dispatcher._cache = _Cache(function)
     return dispatcher
@@ -135,4 +141,4 @@ class _CheckedFiles(IndexDataCacheFile):
 @cache  # once is enough
 def _announce() -> None:
     if on_terminal():
-        print("qpsvm: compiling for this machine, once; a few seconds", file=sys.stderr)
+        print("qpsvm: compiling for this machine, once; up to half a minute", file=sys.stderr)

@@ -15,15 +15,15 @@ Value = TypeVar("Value")
 class Compiled(Generic[Arguments, Value]):
     """A function that runs as machine code, whether Python or another such function calls it."""
 
-    def __init__(self, function: Callable[Arguments, Value], reorder: bool) -> None:
+    def __init__(self, function: Callable[Arguments, Value], **options: Any) -> None:
         update_wrapper(self, function)
-        self._function, self._reorder = function, reorder
+        self.py_func, self.targetoptions = function, options  # the names that Numba looks for
 
     @cached_property
     def dispatcher(self) -> Any:
         with importing:
             compiler = import_module("qpsvm.runtime.compiler")
-        return compiler.dispatcher_for(self._function, self._reorder)
+        return compiler.dispatcher_for(self.py_func, self.targetoptions)
 
     @property
     def _numba_type_(self) -> Any:
@@ -35,9 +35,17 @@ class Compiled(Generic[Arguments, Value]):
 
 def compiled(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:
     """Compile `function` on its first call, in IEEE arithmetic with fused multiply-adds."""
-    return Compiled(function, reorder=False)
+    return Compiled(function, fastmath={"contract"})
 
 
 def compiled_sum(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:
     """Like `compiled`, but sums may be reordered, which lets them vectorise."""
-    return Compiled(function, reorder=True)
+    return Compiled(function, fastmath={"contract", "reassoc"})
+
+
+def inlined(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:
+    """Like `compiled`, for a step that only calls others.
+
+    Numba optimises all that a function calls once more, so each level of calls costs seconds.
+    """
+    return Compiled(function, fastmath={"contract"}, inline="always")

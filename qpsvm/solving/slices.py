@@ -9,7 +9,7 @@ from qpsvm.certificate import conditions
 from qpsvm.certificate.residuals import Claim, Declared
 from qpsvm.kernels.source import Source, evaluate
 from qpsvm.qp import levels, yardsticks
-from qpsvm.runtime.jit import compiled
+from qpsvm.runtime.jit import compiled, inlined
 from qpsvm.runtime.validation import EPS, Floats, Ints, Mask
 
 MEASURES = len(conditions.Measures._fields)
@@ -136,7 +136,7 @@ def _live_by_group(table: Table, rows: Ints, alpha: Floats) -> Ints:
     return order[:size]
 
 
-@compiled
+@inlined
 def _oriented(table: Table, source: Source, chosen: Ints) -> tuple[Small, Floats]:
     """The dual of some rows in orientation·α, and each row's norm over a typical one's."""
     size, template = len(chosen), table.template[chosen[0]]
@@ -170,7 +170,7 @@ def _oriented(table: Table, source: Source, chosen: Ints) -> tuple[Small, Floats
     return qp, distance
 
 
-@compiled
+@inlined
 def _certify(
     table: Table,
     source: Source,
@@ -211,7 +211,7 @@ def _certify(
         slop[k] = noise[k] + EPS * abs(target[k])
         can_rise[k], can_fall[k] = alpha[k] < upper[k], alpha[k] > lower[k]
         squared_norm += alpha[k] * supply[k]
-    bounds = levels.level_bounds(gradient, slop, can_rise, can_fall, flip, qp.group, qp.count)
+    bounds = levels.level_bounds(gradient, slop, can_rise, can_fall, flip, qp.group, qp.groups)
     level = levels.middles(bounds)
     for j in range(count):
         u[j] = 0.0

@@ -57,7 +57,7 @@ class Presolved:
         """A feasible start, near `alpha` if that is given."""
         if alpha is None:
             return self.qp.feasible(np.zeros(len(self._first)))
-        merged = np.bincount(self._merged_into, self._flip * alpha * self._unit)
+        merged = np.bincount(self._merged_into, self._flip * alpha * self._unit).astype(float)
         for bound in (self.qp.lower, self.qp.upper):
             merged = np.where(np.abs(merged - bound) <= ON_BOUND * np.abs(merged), bound, merged)
         return self.qp.feasible(merged)

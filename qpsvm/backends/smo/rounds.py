@@ -173,11 +173,10 @@ class Rounds:
 
     def _pair_round(self, state: Violations) -> Ints:
         """Optimise a working set by pairs. Returns its rows."""
-        live, size = len(self.live.rows), self.settings.working_set
-        if size is None:
-            size = max(np.count_nonzero(state.free), live // tuning.LIVE_ROWS_A_PLACE)
-            size = min(max(size, tuning.SMALL_SET), tuning.LARGE_SET)
-            size = size if live > tuning.WHOLE_SET * size else live
+        live = len(self.live.rows)
+        size = max(int(np.count_nonzero(state.free)), live // tuning.LIVE_ROWS_A_PLACE)
+        size = min(max(size, tuning.SMALL_SET), tuning.LARGE_SET)
+        size = self.settings.working_set or (size if live > tuning.WHOLE_SET * size else live)
         chosen = selection.working_set(state, min(int(size), pairs.MAX_ROWS), self.previous)
         whole = len(chosen) == live and self.settings.working_set is None
         accuracy = tuning.WHOLE_ACCURACY if whole else tuning.BLOCK_ACCURACY

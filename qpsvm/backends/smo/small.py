@@ -4,21 +4,24 @@ They take the same steps as `rounds`. No row is set aside, and no limit or progr
 at, since a run that needs them is cut off by its budget and handed over.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpsvm.backends import face
 from qpsvm.backends.smo import pairs, rules, selection
 from qpsvm.kernels.source import Source, evaluate
 from qpsvm.qp import tuning, yardsticks
 from qpsvm.qp.yardsticks import Scales
-from qpsvm.runtime.jit import compiled
+from qpsvm.runtime.jit import compiled, inlined
 from qpsvm.runtime.validation import Floats, Ints
+
+Entry = TypeVar("Entry", np.float64, np.int64)
 
 
 class Small(NamedTuple):
-    """A dual with Q[r, s] = sign[r]·sign[s]·K[sample[r], sample[s]], whose groups are plain sums."""
+    """A dual with Q[r, s] = sign[r]·sign[s]·K[sample[r], sample[s]], and groups of plain sums."""
 
     sample: Ints
     sign: Floats
@@ -29,7 +32,7 @@ class Small(NamedTuple):
     norms: Floats
     leverage: Floats
     group: Ints
-    count: int
+    groups: int
     scales: Scales
 
 
@@ -58,7 +61,7 @@ def climb(
             squared_norm += alpha[r] * qp.sign[r] * outputs[r]
         in_w = yardsticks.noise_in_w(qp.norms, alpha)
         state = selection.violations(
-            gradient, alpha, qp.target, qp.lower, qp.upper, qp.norms, in_w, qp.group, qp.count
+            gradient, alpha, qp.target, qp.lower, qp.upper, qp.norms, in_w, qp.group, qp.groups
         )
         sizes = yardsticks.of_answer(qp.scales, alpha, gradient, qp.norms, max(squared_norm, 0.0))
         done = rules.converged(state, sizes, alpha, qp.lower, qp.upper, qp.ridge, tol)
@@ -83,7 +86,7 @@ def climb(
         if newton:
             plus, none = np.ones(len(chosen)), np.empty((0, len(chosen)))
             new = face.step(
-                H, before, residual, lower, upper, leverage, plus, group, qp.count, none, zeros
+                H, before, residual, lower, upper, leverage, plus, group, qp.groups, none, zeros
             )[0]
             took, credit, work = 1, min(credit - price, 2 * price), work + price
         else:
@@ -91,7 +94,7 @@ def climb(
             aim = state.worst * (tuning.WHOLE_ACCURACY if whole else tuning.BLOCK_ACCURACY)
             new, most = before.copy(), tuning.STEPS_A_ROW * len(chosen)
             aim = max(aim, state.noise)
-            took = pairs.optimise(H, residual, new, lower, upper, group, qp.count, aim, most)
+            took = pairs.optimise(H, residual, new, lower, upper, group, qp.groups, aim, most)
             face.snap(new, before, lower, upper, leverage)
             spent += (len(chosen) + tuning.STEP_COST) * took + len(chosen) ** 2
 
@@ -106,14 +109,14 @@ def climb(
 
 
 @compiled
-def _at(values: Floats, chosen: Ints) -> Floats:
+def _at(values: NDArray[Entry], chosen: Ints) -> NDArray[Entry]:
     out = np.empty(len(chosen), values.dtype)
     for k in range(len(chosen)):
         out[k] = values[chosen[k]]
     return out
 
 
-@compiled
+@inlined
 def _hessian(qp: Small, source: Source, columns: Columns, chosen: Ints) -> Floats:
     """The Hessian on some rows. Most will not move, so none is worth a column yet."""
     size, samples, signs = len(chosen), _at(qp.sample, chosen), _at(qp.sign, chosen)
@@ -138,7 +141,7 @@ def _hessian(qp: Small, source: Source, columns: Columns, chosen: Ints) -> Float
     return H
 
 
-@compiled
+@inlined
 def _move(
     qp: Small,
     source: Source,
