@@ -14,7 +14,7 @@ import numpy as np
 
 from qpsvm.qp import Program, levels, tuning, yardsticks
 from qpsvm.runtime import lapack
-from qpsvm.runtime.jit import compiled, compiled_sum
+from qpsvm.runtime.jit import compiled, compiled_sum, leaf
 from qpsvm.runtime.validation import Floats, Ints
 
 
@@ -157,7 +157,7 @@ def _eliminate_pivots(face: Face, H: Floats) -> None:
             target[j] = row[j] + against * pivot[j]
 
 
-@compiled
+@leaf
 def reduce(face: Face, vector: Floats, out: Floats) -> None:
     """A gradient or a normal on the rows, in terms of the unknowns."""
     for i in range(len(out)):
@@ -165,7 +165,7 @@ def reduce(face: Face, vector: Floats, out: Floats) -> None:
         out[i] = vector[np.uint64(face.rows[i])] + face.against[i] * vector[pivot]
 
 
-@compiled
+@leaf
 def expand(face: Face, move: Floats, out: Floats) -> None:
     """A move of the unknowns, as a move of all rows."""
     out[:] = 0.0

@@ -22,7 +22,7 @@ from qpsvm.certificate.residuals import (
     loss,
     room,
 )
-from qpsvm.runtime.jit import compiled
+from qpsvm.runtime.jit import compiled, leaf
 
 SETTLED = 1e-6  # in units of A: an α this near to its bound has no say in b
 
@@ -74,7 +74,7 @@ def duality_gap(rows: Declared, claim: Claim, residuals: Residuals) -> Gap:
     return Gap(primal, dual, total, np.sqrt(2 * (total + hidden)) + growth)
 
 
-@compiled
+@leaf
 def _stretch(rows: Declared, claim: Claim, residuals: Residuals) -> float:
     """The factor on (w, u) that makes a hard margin that falls short reach its target."""
     reached = 1.0
@@ -87,7 +87,7 @@ def _stretch(rows: Declared, claim: Claim, residuals: Residuals) -> float:
     return 1 / reached if reached > 0 else np.inf
 
 
-@compiled
+@leaf
 def bias_errors(
     rows: Declared, claim: Claim, residuals: Residuals, A: float, usual_norm: float, distance: float
 ) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.kernels.form import Profile, Term
-from qpsvm.runtime.jit import compiled, compiled_sum
+from qpsvm.runtime.jit import compiled, compiled_sum, leaf
 from qpsvm.runtime.validation import Array
 
 # The Taylor series of 2ʳ, two terms at a time, which halves the chain of dependent operations.
@@ -36,7 +36,7 @@ def exp2(x: float) -> Any:
     return np.int64(bits).view(np.float64) if x > -500.0 else 0.0
 
 
-@compiled
+@leaf
 def apply_profile(row: Array, form: Any, own: float, shifts: Array) -> None:
     """Turn a row of sums into kernel values, in place."""
     _, profile, degree, scale = form
@@ -63,7 +63,7 @@ def apply_profile(row: Array, form: Any, own: float, shifts: Array) -> None:
             row[j] = max(row[j], 0.0)
 
 
-@compiled
+@leaf
 def _raise(row: Array, degree: int) -> None:
     if degree >= 16:
         for j in range(len(row)):
@@ -77,7 +77,7 @@ def _raise(row: Array, degree: int) -> None:
         row[j] = power
 
 
-@compiled
+@leaf
 def _add_terms(row: Array, term: int, x: float, z: Array) -> None:
     if term == Term.PRODUCT:
         for j in range(len(row)):
@@ -103,7 +103,7 @@ def _plus(total: float, x: Any, z: Any) -> float:
     return total + x[0] * z[0] + x[1] * z[1] + x[2] * z[2] + x[3] * z[3]
 
 
-@compiled
+@leaf
 def _sum_dense(tile: Array, term: int, X: Array, rows: Array, Zt: Array) -> None:
     # Four rows by four features: 16 multiply-adds for 8 loads, which keeps up with BLAS.
     blocked = X.shape[1] // 4 * 4 if term == Term.PRODUCT and len(rows) == 4 else 0
@@ -123,7 +123,7 @@ def _sum_dense(tile: Array, term: int, X: Array, rows: Array, Zt: Array) -> None
             _add_terms(tile[i], term, X[rows[i], k], Zt[k])
 
 
-@compiled
+@leaf
 def _sum_sparse(tile: Array, term: int, X: Any, rows: Array, Zt: Array) -> None:
     values, features, starts = X
     for i in range(len(rows)):
@@ -138,7 +138,7 @@ def _sum_sparse(tile: Array, term: int, X: Any, rows: Array, Zt: Array) -> None:
             _add_terms(row, term, values[q], Zt[features[q]])
 
 
-@compiled
+@leaf
 def _sum_inverted(tile: Array, term: int, X: Any, rows: Array, inverted: Any) -> None:
     values, features, starts = X
     z_values, z_columns, z_starts = inverted
@@ -151,16 +151,27 @@ def _sum_inverted(tile: Array, term: int, X: Any, rows: Array, inverted: Any) ->
                 row[z_columns[q]] += x * z if term == Term.PRODUCT else min(x, z)
 
 
-@compiled
+@leaf
+def _clear(block: Array) -> None:
+    for i in range(len(block)):
+        for j in range(block.shape[1]):
+            block[i, j] = 0.0
+
+
+@leaf
 def _transpose(Z: Any, columns: Array, Zt: Array) -> None:
     """Write the points Z[columns] into the columns of Zt."""
     points, (values, features, starts), _ = Z
-    if len(points) == 0 or len(columns) < Zt.shape[1]:
-        Zt.fill(0.0)
-    for j in range(0, len(columns), 8):  # eight entries fill a cache line of Zt
-        for k in range(points.shape[1]):
-            for m in range(j, min(j + 8, len(columns))):
-                Zt[k, np.uint64(m)] = points[np.uint64(columns[np.uint64(m)]), k]
+    if len(points) == 0:
+        _clear(Zt)
+    last = len(columns) - 1
+    for j in range(0, len(columns) if len(points) else 0, 4):  # Zt has room past the last one
+        a, b = points[columns[j]], points[columns[min(j + 1, last)]]
+        c, d = points[columns[min(j + 2, last)]], points[columns[min(j + 3, last)]]
+        at = np.uint64(j)
+        for k in range(len(a)):
+            row = Zt[k, at:]
+            row[0], row[1], row[2], row[3] = a[k], b[k], c[k], d[k]
     for j in range(len(columns) if len(points) == 0 else 0):
         for p in range(starts[columns[j]], starts[columns[j] + 1]):
             Zt[features[p], j] = values[p]
@@ -210,8 +221,25 @@ def sweep(
     With an empty `coef` the values go to ``out[:, at:]``. Otherwise their products with the rows
     of `coef` are added to `out`.
     """
-    points, sparse, shifts = X
-    tile, Zt, z_shifts = _aligned(4, width), _aligned(depth, width), _aligned(1, width)[0]
+    scratch = _aligned(4 + 1 + depth, width)
+    _panels(form, X, Z, rows, columns, inverted, coef, out, at, scratch)
+
+
+@leaf
+def _panels(
+    form: Any,
+    X: Any,
+    Z: Any,
+    rows: Array,
+    columns: Array,
+    inverted: Any,
+    coef: Array,
+    out: Array,
+    at: int,
+    scratch: Array,
+) -> None:
+    (points, sparse, shifts), (depth, width) = X, scratch[5:].shape
+    tile, z_shifts, Zt = scratch[:4], scratch[4], scratch[5:]
     for first in range(0, len(columns), width):
         panel = columns[first : first + width]
         if depth:
@@ -220,7 +248,7 @@ def sweep(
             z_shifts[j] = Z[2][panel[j]]
         for start in range(0, len(rows), 4):
             part = rows[start : start + 4]
-            tile.fill(0.0)
+            _clear(tile)
             if len(points):
                 _sum_dense(tile, form[0], points, part, Zt)
             elif depth:
@@ -245,7 +273,7 @@ def gather(K: Array, rows: Array, columns: Array) -> Array:
     return out
 
 
-@compiled
+@leaf
 def gather_into(K: Array, rows: Array, columns: Array, out: Array) -> None:
     for i in range(len(rows)):
         row = K[rows[i]]

@@ -28,20 +28,25 @@ GOLDEN = (5**0.5 - 1) / 2
 
 @compiled
 def ranked(values: Floats, position: int) -> float:
-    """The entry that sorting would put at `position`, by Hoare's find."""
-    values, first, last = values.copy(), 0, len(values) - 1
-    while first < last:
-        pivot, i, j = values[position], first, last
-        while i <= j:
-            while values[i] < pivot:
-                i += 1
-            while pivot < values[j]:
-                j -= 1
-            if i <= j:
-                values[i], values[j] = values[j], values[i]
-                i, j = i + 1, j - 1
-        first, last = i if j < position else first, j if position < i else last
-    return values[position]
+    """The entry that sorting would put at `position`: quickselect, without branches."""
+    size = len(values)
+    memory = np.empty(2 * size)
+    for k in range(size):
+        memory[k] = values[k]
+    here, other = 0, size  # where the candidates are, and where the larger ones go
+    while True:
+        a, b, c = memory[here], memory[here + size // 2], memory[here + size - 1]
+        pivot, below, above = max(min(a, b), min(max(a, b), c)), 0, 0
+        for k in range(size):
+            value = memory[np.uint64(here + k)]
+            memory[np.uint64(here + below)] = memory[np.uint64(other + above)] = value
+            below, above = below + (value < pivot), above + (value > pivot)
+        if position < below:
+            size = below
+        elif position >= size - above:
+            here, other, position, size = other, here, position - (size - above), above
+        else:
+            return pivot
 
 
 @compiled

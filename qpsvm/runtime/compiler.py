@@ -18,9 +18,9 @@ from numba import types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
-from numba.extending import get_cython_function_address, overload
+from numba.extending import get_cython_function_address, intrinsic, overload
 
-from qpsvm.runtime import forks, lapack, sources
+from qpsvm.runtime import forks, jit, lapack, sources
 from qpsvm.runtime.streams import on_terminal
 
 forks.wait_for(global_compiler_lock)
@@ -45,6 +45,28 @@ def dispatcher_for(function: Callable[..., Any], options: dict[str, Any]) -> Any
     with suppress(RuntimeError, OSError):  # no folder is writable
         dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+@intrinsic
+def _without_owners(_: Any, arrays: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def strip(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.Array):
+                array = context.make_array(kind)(context, builder, value)
+                array.meminfo = array.meminfo.type(None)
+                return array._getvalue()
+            for k, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+                value = builder.insert_value(value, strip(part, builder.extract_value(value, k)), k)
+            return value
+
+        return strip(arrays, arguments[0])
+
+    return arrays(arrays), generate
+
+
+@overload(jit.borrowed)
+def _borrowed(arrays):  # type: ignore[no-untyped-def]
+    return lambda arrays: _without_owners(arrays)
 
 
 def _routine(name: str, arguments: int) -> Any:

@@ -43,6 +43,20 @@ def compiled_sum(function: Callable[Arguments, Value]) -> Compiled[Arguments, Va
     return Compiled(function, fastmath={"contract", "reassoc"})
 
 
+def leaf(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:
+    """Like `compiled`, for a loop that makes no array, and so need not count references."""
+    return Compiled(function, fastmath={"contract"}, _nrt=False)
+
+
+def borrowed(arrays: Value) -> Value:
+    """The same array or tuple of arrays, whose references compiled code does not count.
+
+    Threads that count on one array wait for each other. It is only for the arguments of a function
+    that Python calls, which outlive the call, and nothing that is returned may be a view of them.
+    """
+    return arrays
+
+
 def inlined(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:
     """Like `compiled`, for a step that only calls others.
 

@@ -97,17 +97,17 @@ class Batch:
             np.zeros(count, bool),
         )
         edges, own, stop = _tasks(sizes, follows), threading.local(), threading.Event()
-        entries = int(sizes.max(initial=0)) ** 2
+        largest = int(sizes.max(initial=0)), self.table.cost.shape[1]
 
         def task(part: slice) -> None:
-            if not hasattr(own, "memory"):  # fresh pages cost more than the values put in them
-                own.memory = np.empty(entries)
+            if not hasattr(own, "scratch"):
+                own.scratch = slices.Scratch.for_problems(*largest)
             first, last = edges[part.start], edges[part.stop]
             try:
                 while first < last and not stop.is_set():
                     problems = rows, starts, follows, first, last
                     first = slices.solve_slices(
-                        self.table, self.source, *problems, tol, own.memory, found
+                        self.table, self.source, *problems, tol, own.scratch, found
                     )
             except BaseException:
                 stop.set()

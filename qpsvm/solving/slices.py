@@ -9,7 +9,7 @@ from qpsvm.certificate import conditions
 from qpsvm.certificate.residuals import Claim, Declared
 from qpsvm.kernels.source import Source, evaluate
 from qpsvm.qp import levels, yardsticks
-from qpsvm.runtime.jit import compiled, inlined
+from qpsvm.runtime.jit import borrowed, compiled, inlined
 from qpsvm.runtime.validation import EPS, Floats, Ints, Mask
 
 MEASURES = len(conditions.Measures._fields)
@@ -45,6 +45,19 @@ class Table(NamedTuple):
     sphere: Mask
 
 
+class Scratch(NamedTuple):
+    """A thread's memory for one problem after another: fresh pages cost more than their values."""
+
+    columns: Floats
+    vectors: Floats
+    whole: Ints
+
+    @classmethod
+    def for_problems(cls, rows: int, variables: int) -> "Scratch":
+        length = rows * max(variables, 1)
+        return cls(np.empty(rows**2), np.empty((17, length)), np.empty((4, length), np.int64))
+
+
 class Found(NamedTuple):
     """α for each row of each problem; and for each problem u, and its measures and yardsticks."""
 
@@ -65,10 +78,11 @@ def solve_slices(
     first: int,
     last: int,
     tol: float,
-    memory: Floats,
+    scratch: Scratch,
     found: Found,
 ) -> int:
     """Solve the problems from `first` on, from the α in `found`. Returns where it stopped."""
+    table, source, scratch = borrowed((table, source, scratch))
     work, kept, slot = 0.0, np.empty(0, np.int64), np.empty(0, np.int64)
     for p in range(first, last):
         if work > RETURN_AFTER:
@@ -85,16 +99,16 @@ def solve_slices(
         for k in range(size):
             chosen[k] = own[order[k]]
             z[k] = table.orientation[chosen[k]] * alpha[order[k]]
-        qp, distance = _oriented(table, source, chosen)
+        qp, distance = _oriented(table, source, chosen, scratch)
 
         # The columns of one problem serve the next, if that has the same samples.
         same = len(kept) == size
         for k in range(size if same else 0):
             same &= kept[k] == qp.sample[k]
         if not same:
-            kept, slot = qp.sample, np.full(size + 1, -1)
+            kept, slot = qp.sample.copy(), np.full(size + 1, -1)
             slot[size] = 0
-        columns = Columns(memory[: size * size].reshape((size, size)), slot)
+        columns = Columns(scratch.columns[: size * size].reshape((size, size)), slot)
 
         totals, plus = table.totals[table.template[own[0]]], np.ones(size)
         levels.meet_sums(z, qp.lower, qp.upper, distance, plus, qp.group, totals)
@@ -106,7 +120,7 @@ def solve_slices(
             z[k] = alpha[order[k]] = table.orientation[chosen[k]] * z[k] + 0.0
         template = table.template[own[0]]
         found.certified[p] = _certify(
-            table, source, template, chosen, qp, z, tol, found.u[p], found.numbers[p]
+            table, source, template, chosen, qp, z, tol, found.u[p], found.numbers[p], scratch
         )
         found.iterations[p], work = steps, work + spent
     return last
@@ -137,12 +151,13 @@ def _live_by_group(table: Table, rows: Ints, alpha: Floats) -> Ints:
 
 
 @inlined
-def _oriented(table: Table, source: Source, chosen: Ints) -> tuple[Small, Floats]:
+def _oriented(table: Table, source: Source, chosen: Ints, scratch: Scratch) -> tuple[Small, Floats]:
     """The dual of some rows in orientation·α, and each row's norm over a typical one's."""
     size, template = len(chosen), table.template[chosen[0]]
-    sample, group, fields = np.empty(size, np.int64), np.empty(size, np.int64), np.empty((10, size))
-    sign, target, lower, upper, ridge = fields[0], fields[1], fields[2], fields[3], fields[4]
-    norms, distance, leverage, box, squares = fields[5], fields[6], fields[7], fields[8], fields[9]
+    sample, group, v = scratch.whole[0, :size], scratch.whole[1, :size], scratch.vectors
+    sign, target, lower, upper = v[0, :size], v[1, :size], v[2, :size], v[3, :size]
+    ridge, norms, leverage = v[4, :size], v[5, :size], v[6, :size]
+    distance, box, squares = v[7, :size], v[8, :size], v[9, :size]
     for k in range(size):
         r = chosen[k]
         flip = table.orientation[r]
@@ -181,15 +196,16 @@ def _certify(
     tol: float,
     u: Floats,
     numbers: Floats,
+    scratch: Scratch,
 ) -> bool:
     """Put α before the certificate, on the declared rows and on fresh kernel values."""
     size, count = len(chosen), len(u)
-    fields = np.empty((9, size))
-    target, lower, upper, sign = fields[0], fields[1], fields[2], fields[3]
-    supply, noise, gradient, slop, flip = fields[4], fields[5], fields[6], fields[7], fields[8]
+    v, entries = scratch.vectors[7:], size * count  # the first seven are those of `qp`
+    target, lower, upper, sign = v[0, :size], v[1, :size], v[2, :size], v[3, :size]
+    supply, noise, gradient = v[4, :size], v[5, :size], v[6, :size]
+    slop, flip, value = v[7, :size], v[8, :size], v[9, :entries]
+    row, variable = scratch.whole[2, :entries], scratch.whole[3, :entries]
     used, coef, support = np.empty(size + 1, np.int64), np.empty(size + 1), 0
-    row, variable = np.empty(size * count, np.int64), np.empty(size * count, np.int64)
-    value = np.empty(size * count)
     for k in range(size):
         r = chosen[k]
         target[k], lower[k], upper[k] = table.target[r], table.lower[r], table.upper[r]

@@ -7,7 +7,7 @@ they move in pairs; rows in no group move singly. The searches are in `scans`.
 import numpy as np
 
 from qpsvm.backends.smo import scans
-from qpsvm.runtime.jit import compiled
+from qpsvm.runtime.jit import compiled, leaf
 from qpsvm.runtime.validation import Floats, Ints
 
 MAX_ROWS = scans.POSITION
@@ -46,7 +46,7 @@ def optimise(
     return steps
 
 
-@compiled
+@leaf
 def _pair_step(
     H: Floats,
     diagonal: Floats,
@@ -78,7 +78,7 @@ def _pair_step(
     return True
 
 
-@compiled
+@leaf
 def _single_step(
     H: Floats, gradient: Floats, alpha: Floats, lower: Floats, upper: Floats, first: int, tol: float
 ) -> bool:

@@ -5,11 +5,11 @@ import numpy as np
 from qpsvm.backends.smo.selection import Violations
 from qpsvm.qp import tuning
 from qpsvm.qp.yardsticks import Yardsticks
-from qpsvm.runtime.jit import compiled
+from qpsvm.runtime.jit import leaf
 from qpsvm.runtime.validation import Floats, Ints
 
 
-@compiled
+@leaf
 def converged(
     state: Violations,
     sizes: Yardsticks,
@@ -37,7 +37,7 @@ def converged(
     return gap + broken * mass <= tuning.MARGIN * tol * sizes.squared_norm
 
 
-@compiled
+@leaf
 def newton_price(state: Violations, rows: Ints, entry_cost: float, unit: float) -> float:
     """The nanoseconds that pairs must have worked to earn a Newton step on these rows."""
     size, pins = float(len(rows)), 0

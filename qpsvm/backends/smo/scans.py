@@ -6,7 +6,7 @@ integer that orders like it and ends in the row's position, and the maximum of t
 
 import numpy as np
 
-from qpsvm.runtime.jit import compiled
+from qpsvm.runtime.jit import compiled, leaf
 from qpsvm.runtime.validation import Floats
 
 POSITION = 2**14 - 1  # the most rows of a block; a score keeps its other 38 bits
@@ -27,7 +27,7 @@ def _ranked(score: float, position: int) -> int:
     return ((bits ^ ((bits >> 63) & MAGNITUDE)) & ~POSITION) | position
 
 
-@compiled
+@leaf
 def highest(gradient: Floats, alpha: Floats, upper: Floats, first: int, last: int) -> int:
     """Of the rows `first:last` that can rise, the one with the highest gradient."""
     gradient, alpha, upper = gradient[first:last], alpha[first:last], upper[first:last]
@@ -37,7 +37,7 @@ def highest(gradient: Floats, alpha: Floats, upper: Floats, first: int, last: in
     return first + (top & POSITION)
 
 
-@compiled
+@leaf
 def best_partner(
     row: Floats,
     diagonal: Floats,
@@ -61,7 +61,7 @@ def best_partner(
     return first + (best & POSITION), float(np.int64(widest).view(np.float64))
 
 
-@compiled
+@leaf
 def steepest(gradient: Floats, alpha: Floats, lower: Floats, upper: Floats, first: int) -> int:
     """Of the rows from `first` on, the one with the largest gradient that it can follow, or −1."""
     gradient, alpha, lower, upper = gradient[first:], alpha[first:], lower[first:], upper[first:]
