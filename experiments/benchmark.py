@@ -6,11 +6,11 @@ from pathlib import Path
 
 import course
 import numpy as np
-from timings import features, fits
+from timings import features, fits, joint
 from timings.data import Data
 from timings.measure import OURS, measure
 
-GROUPS = fits.GROUPS | features.GROUPS
+GROUPS = fits.GROUPS | features.GROUPS | joint.GROUPS
 
 
 def geometric_means(rows):

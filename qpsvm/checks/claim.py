@@ -10,7 +10,7 @@ from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Answer, Problem
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Array, number, option, vector
+from qpsvm.runtime.validation import Floats, number, option, vector
 from qpsvm.solving import formulation_of, solve
 
 
@@ -65,7 +65,7 @@ def certify(
         return assess(Point(d, Answer(alpha, u, w)), tol)
 
 
-def _given(d: Formulation, variables: Mapping[str, Any], b: Any) -> Array:
+def _given(d: Formulation, variables: Mapping[str, Any], b: Any) -> Floats:
     """u, with NaN for what is not given."""
     u = np.full(len(d.cost), np.nan)
     for name, value in variables.items():
@@ -81,7 +81,7 @@ def _given(d: Formulation, variables: Mapping[str, Any], b: Any) -> Array:
     return u
 
 
-def _best_multipliers(d: Formulation, tol: float) -> Array:
+def _best_multipliers(d: Formulation, tol: float) -> Floats:
     """The α that leaves the least duality gap P(w) − D(α), which for any w is the dual optimum.
 
     The gap is then how far w really is from optimal. Reading α off the slacks of w would instead
@@ -91,7 +91,7 @@ def _best_multipliers(d: Formulation, tol: float) -> Array:
     return solve(d, tol=tol / 10, strict=False).alpha
 
 
-def multipliers(d: Formulation, coef: Any) -> Array:
+def multipliers(d: Formulation, coef: Any) -> Floats:
     """The α behind `coef`. Of a sample's rows, the first that can take its sign takes it all."""
     if not d.S.single or d.thresholds:
         raise InputError(f"coef does not determine the α of {type(d).__name__}; pass alpha")

@@ -13,7 +13,7 @@ from qpsvm.kernels.combined import PowerGram, ProductGram, weighted_sum
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Matrix, integer, matrix, number
+from qpsvm.runtime.validation import Array, Ints, Matrix, integer, matrix, number
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,10 +116,10 @@ class Derived(Kernel):
     def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
         return replace(self, kernel=self.kernel.fit(X, weights))
 
-    def landmarks(self, X: Matrix, rows: Array) -> Matrix:
+    def landmarks(self, X: Matrix, rows: Ints) -> Matrix:
         return self.kernel.landmarks(X, rows)
 
-    def subset(self, X: Matrix, rows: Array, training: Array) -> Matrix:
+    def subset(self, X: Matrix, rows: Ints, training: Ints) -> Matrix:
         return self.kernel.subset(X, rows, training)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from qpsvm.errors import DeclinedError, InputError, TooLargeError
 from qpsvm.kernels.gram import Gram
-from qpsvm.runtime.validation import Array, Matrix, matrix
+from qpsvm.runtime.validation import Array, Ints, Matrix, matrix
 
 MAX_BLOCK_ENTRIES = 2**29
 
@@ -59,11 +59,11 @@ class Kernel:
         """The lazy Gram matrix of checked points; Z defaults to X."""
         raise NotImplementedError
 
-    def landmarks(self, X: Matrix, rows: Array) -> Matrix:
+    def landmarks(self, X: Matrix, rows: Ints) -> Matrix:
         """The training points `rows`, as `gram` takes them for Z."""
         return X[rows]
 
-    def subset(self, X: Matrix, rows: Array, training: Array) -> Matrix:
+    def subset(self, X: Matrix, rows: Ints, training: Ints) -> Matrix:
         """The samples `rows`, as input to a problem or model trained on the samples `training`."""
         return X[rows]
 

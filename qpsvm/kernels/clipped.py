@@ -11,7 +11,7 @@ from qpsvm.kernels.algebra import Derived
 from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.runtime.cached import cached_property
-from qpsvm.runtime.validation import EPS, Array, Matrix
+from qpsvm.runtime.validation import EPS, Floats, Ints, Matrix
 
 MAX_EIGEN_ROWS = 10_000
 
@@ -31,10 +31,10 @@ class Clipped(Derived):
     """
 
     points: Matrix = field(default=None, repr=False)
-    projection: Array | None = field(default=None, repr=False)
+    projection: Floats | None = field(default=None, repr=False)
     psd = True
 
-    def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
+    def fit(self, X: Matrix, weights: Floats | None = None) -> Kernel:
         if self.projection is not None:
             return self
         kernel = self.kernel.fit(X, weights)
@@ -52,17 +52,17 @@ class Clipped(Derived):
             return FeatureGram(projected(left, self.projection))
         return _ProjectedGram(left, self.projection, self.kernel.gram(Z, self.points))
 
-    def landmarks(self, X: Matrix, rows: Array) -> Matrix:
+    def landmarks(self, X: Matrix, rows: Ints) -> Matrix:
         return X[rows]  # even of a precomputed matrix: Φ needs a point's whole row
 
-    def subset(self, X: Matrix, rows: Array, training: Array) -> Matrix:
+    def subset(self, X: Matrix, rows: Ints, training: Ints) -> Matrix:
         return super().subset(X, rows, training) if self.projection is None else X[rows]
 
 
 class _ProjectedGram(Gram):
     """A·PP'·B'. Taken from the right, a product with it needs the features of no point."""
 
-    def __init__(self, A: Gram, P: Array, B: Gram) -> None:
+    def __init__(self, A: Gram, P: Floats, B: Gram) -> None:
         self._A, self._P, self._B = A, P, B
         self.shape = (A.shape[0], B.shape[0])
 
@@ -70,16 +70,16 @@ class _ProjectedGram(Gram):
     def _explicit(self) -> Gram:
         return FeatureGram(projected(self._A, self._P), projected(self._B, self._P))
 
-    def block(self, rows: Array, columns: Array) -> Array:
+    def block(self, rows: Ints, columns: Ints) -> Floats:
         return self._explicit.block(rows, columns)
 
-    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+    def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
         points = np.arange(len(self._P))
         w = self._P.T @ (self._B.block(columns, points).T @ coef)
         return self._A.dot(rows, points, self._P @ w)
 
 
-def positive_spectrum(kernel: Kernel, X: Matrix, weights: Array | None) -> tuple[Array, Array]:
+def positive_spectrum(kernel: Kernel, X: Matrix, weights: Floats | None) -> tuple[Floats, Floats]:
     """The eigenvalues Λ₊ of K that are positive beyond rounding, largest first, and V₊Λ₊^(−½).
 
     A weight counts as a repeat of its point: the matrix is then √W·K·√W, and V₊ is √W·V₊.
@@ -105,7 +105,7 @@ def positive_spectrum(kernel: Kernel, X: Matrix, weights: Array | None) -> tuple
     return values[kept], vectors.take(kept, axis=1) * roots[:, None] / np.sqrt(values[kept])
 
 
-def projected(gram: Gram, projection: Array) -> Array:
+def projected(gram: Gram, projection: Floats) -> Floats:
     """The whole of `gram` times a matrix, a strip of rows at a time."""
     strips = np.array_split(np.arange(gram.shape[0]), -(-gram.shape[0] // 512))
     return np.vstack([gram.block(rows, np.arange(gram.shape[1])) @ projection for rows in strips])

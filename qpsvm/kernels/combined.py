@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from qpsvm.kernels.gram import FeatureGram, Gram, first_copies
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import for_slices
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints
 
 # A tile is tall enough to repay laying out its columns, and small enough to stay in cache.
 HEIGHT, ENTRIES = 384, 384 * 256
@@ -21,20 +21,20 @@ class EntrywiseGram(Gram):
         self.parts, self.shape = parts, parts[0].shape
         self.cost = sum(part.cost + 0.5 for part in parts)
 
-    def combine(self, values: Iterator[Array]) -> Array:
+    def combine(self, values: Iterator[Floats]) -> Floats:
         """The entries, from the same entries of each part. It may overwrite those."""
         raise NotImplementedError
 
-    def block(self, rows: Array, columns: Array) -> Array:
+    def block(self, rows: Ints, columns: Ints) -> Floats:
         return self._combined(lambda part: part.block(rows, columns))
 
-    def fill(self, rows: Array, columns: Array, out: Array) -> None:
+    def fill(self, rows: Ints, columns: Ints, out: Floats) -> None:
         def write(down: slice, across: slice) -> None:
             out[down, across] = self.block(rows[down], columns[across])
 
         _for_tiles(write, len(rows), len(columns))
 
-    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+    def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
         out = np.zeros((len(rows), *coef.shape[1:]))
 
         def add(down: slice, across: slice) -> None:
@@ -44,15 +44,15 @@ class EntrywiseGram(Gram):
         return out
 
     @cached_property
-    def diagonal(self) -> Array:
+    def diagonal(self) -> Floats:
         return self._combined(lambda part: part.diagonal.copy())
 
     @cached_property
-    def twins(self) -> Array:
+    def twins(self) -> Ints:
         """Two samples are the same point if no part tells them apart."""
         return first_copies(np.column_stack([part.twins for part in self.parts]).astype(float))
 
-    def _combined(self, entries: Callable[[Gram], Array]) -> Array:
+    def _combined(self, entries: Callable[[Gram], Floats]) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):  # the formulation reports an overflow
             return self.combine(map(entries, self.parts))
 
@@ -64,14 +64,14 @@ class SumGram(EntrywiseGram):
         super().__init__(parts)
         self.weights = weights
 
-    def combine(self, values: Iterator[Array]) -> Array:
+    def combine(self, values: Iterator[Floats]) -> Floats:
         terms = (
             value if weight == 1 else np.multiply(value, weight, out=value)
             for value, weight in zip(values, self.weights, strict=True)
         )
         return _fold(np.add, terms)
 
-    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+    def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
         # The product distributes over the sum, so each part keeps its own fast way.
         return self._combined(lambda part: part.dot(rows, columns, coef))
 
@@ -79,7 +79,7 @@ class SumGram(EntrywiseGram):
 class ProductGram(EntrywiseGram):
     """Π Kₖ, entry by entry."""
 
-    def combine(self, values: Iterator[Array]) -> Array:
+    def combine(self, values: Iterator[Floats]) -> Floats:
         return _fold(np.multiply, values)
 
 
@@ -90,7 +90,7 @@ class PowerGram(EntrywiseGram):
         super().__init__([part])
         self.exponent = exponent
 
-    def combine(self, values: Iterator[Array]) -> Array:
+    def combine(self, values: Iterator[Floats]) -> Floats:
         # Repeated squaring: NumPy's power calls pow() for each entry, which is many times slower.
         base, bits = next(values), bin(self.exponent)[3:]
         power = base.copy() if "1" in bits else base
@@ -111,7 +111,7 @@ def weighted_sum(parts: Sequence[Gram], weights: Sequence[float], square: bool) 
     return FeatureGram(np.hstack(blocks))
 
 
-def _fold(operation: np.ufunc, values: Iterator[Array]) -> Array:
+def _fold(operation: np.ufunc, values: Iterator[Floats]) -> Floats:
     total = next(values)
     for value in values:
         operation(total, value, out=total)

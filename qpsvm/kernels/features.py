@@ -7,12 +7,21 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.kernels.standard import Linear, Polynomial
-from qpsvm.runtime.validation import Array, Matrix, dense, matrix, number, require_room
+from qpsvm.runtime.validation import (
+    Array,
+    Floats,
+    Matrix,
+    dense,
+    matrix,
+    number,
+    require_room,
+)
 
 MAX_MONOMIALS, MAX_DEGREE = 1_000_000, 50
 
@@ -64,7 +73,7 @@ class PolynomialMap(Polynomial):
         super().__post_init__()
         number("coef0 of a feature map", self.coef0, closed=True)
 
-    def features(self, X: Any) -> Array:
+    def features(self, X: Any) -> Floats:
         """Φ(x) for each row of X."""
         X = self.check(X)
         kernel, (n, d) = cast(Polynomial, self.fit(X)), X.shape
@@ -100,7 +109,7 @@ def count_monomials(kernel: Polynomial, d: int) -> int:
     return count
 
 
-def expansion(kernel: Polynomial, d: int) -> tuple[Array, Array]:
+def expansion(kernel: Polynomial, d: int) -> tuple[NDArray[np.int32], Floats]:
     """The multinomial theorem: (γ⟨x, z⟩ + coef0)^q = Σ weightₘ·m(x)·m(z) over monomials m.
 
     Returns each monomial as its q factors, where j stands for xⱼ and x₀ = 1, and the weights.
@@ -116,7 +125,7 @@ def expansion(kernel: Polynomial, d: int) -> tuple[Array, Array]:
     return factors, weights
 
 
-def monomials(X: Matrix, factors: Array) -> Array:
+def monomials(X: Matrix, factors: NDArray[np.int32]) -> Floats:
     """The value of each monomial of `expansion` at each row of X."""
     out, step = np.ones((X.shape[0], len(factors))), 2**16 // len(factors) + 1
     for start in range(0, len(out), step):  # by strips, so that the result is the only large array

@@ -14,7 +14,8 @@ from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import (
     EPS,
     MAX_DENSE_BYTES,
-    Array,
+    Floats,
+    Ints,
     Matrix,
     dense,
     matrix,
@@ -37,11 +38,11 @@ class Gram:
     features: Matrix = None  # Φ with K = ΦΦ', where the kernel has it for free
     allowance = 0.0  # the relative change that made a rounded matrix positive semidefinite
 
-    def block(self, rows: Array, columns: Array) -> Array:
+    def block(self, rows: Ints, columns: Ints) -> Floats:
         """A new array K[rows, columns]."""
         raise NotImplementedError
 
-    def fill(self, rows: Array, columns: Array, out: Array) -> None:
+    def fill(self, rows: Ints, columns: Ints, out: Floats) -> None:
         """Write K[rows, columns] into `out`."""
 
         def task(part: slice) -> None:
@@ -49,7 +50,7 @@ class Gram:
 
         for_slices(task, len(rows), max(32, 2**17 // max(len(columns), 1)))
 
-    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+    def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
         """K[rows, columns] @ coef, a few rows at a time."""
         out = np.empty((len(rows), *coef.shape[1:]))
 
@@ -59,24 +60,24 @@ class Gram:
         for_slices(task, len(rows), max(32, 2**17 // max(len(columns), 1)))
         return out
 
-    def full(self) -> Array:
+    def full(self) -> Floats:
         """The whole matrix."""
         out = np.empty(self.shape)
         self.fill(np.arange(self.shape[0]), np.arange(self.shape[1]), out)
         return out
 
     @cached_property
-    def diagonal(self) -> Array:
+    def diagonal(self) -> Floats:
         """K(xᵢ, xᵢ)."""
         parts = np.array_split(np.arange(self.shape[0]), -(-self.shape[0] // 64))
         return np.concatenate([self.block(part, part).diagonal() for part in parts])
 
     @cached_property
-    def twins(self) -> Array:
+    def twins(self) -> Ints:
         """For each sample, the first sample known to be the same point."""
         return np.arange(self.shape[0])
 
-    def outputs(self, coef: Array) -> Array:
+    def outputs(self, coef: Floats) -> Floats:
         """K @ coef, visiting each distinct point once and only the non-zero coefficients."""
         n = self.shape[0]
         merged = np.zeros(coef.shape)
@@ -86,7 +87,7 @@ class Gram:
         out[distinct] = self.dot(distinct, used, merged[used])
         return out[self.twins]
 
-    def term_sizes(self, coef: Array) -> Array | None:
+    def term_sizes(self, coef: Floats) -> Floats | None:
         """|K||coef|, if each value of K is right to its own last digits, however small it is."""
         return None
 
@@ -113,7 +114,7 @@ class Gram:
         return next((rank for rank in (25, 100, 500) if rank <= most and self.is_thin(rank)), None)
 
     @cached_property
-    def thin_factor(self) -> Array | None:
+    def thin_factor(self) -> Floats | None:
         """`factor`, from one column of K at a time; None unless the rank is low."""
         if not (rank := self.low_rank()):
             return None
@@ -139,23 +140,23 @@ class FeatureGram(Gram):
         self.features, self._right = X, X if Z is None else Z
         self.shape = (X.shape[0], self._right.shape[0])
 
-    def block(self, rows: Array, columns: Array) -> Array:
+    def block(self, rows: Ints, columns: Ints) -> Floats:
         return np.ascontiguousarray(dense(self.features[rows] @ self._right[columns].T))
 
-    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+    def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
         w = self._right[columns].T @ coef
         few = 4 * len(rows) < self.shape[0]
         return self.features[rows] @ w if few else (self.features @ w)[rows]
 
-    def outputs(self, coef: Array) -> Array:
+    def outputs(self, coef: Floats) -> Floats:
         return self.features @ (self._right.T @ coef)
 
     @cached_property
-    def diagonal(self) -> Array:
+    def diagonal(self) -> Floats:
         return squared_norms(self.features)
 
     @cached_property
-    def twins(self) -> Array:
+    def twins(self) -> Ints:
         return first_copies(self.features)
 
 
@@ -164,22 +165,22 @@ class StoredGram(Gram):
 
     cost = 1.5
 
-    def __init__(self, K: Array, symmetric: bool = False) -> None:
+    def __init__(self, K: Floats, symmetric: bool = False) -> None:
         self.K, self.shape, self._symmetric = K, K.shape, symmetric
 
-    def block(self, rows: Array, columns: Array) -> Array:
+    def block(self, rows: Ints, columns: Ints) -> Floats:
         return gather(read_only(self.K), rows, columns)
 
-    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+    def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
         if not self._symmetric or coef.ndim > 1 or len(rows) < len(columns):
             return super().dot(rows, columns, coef)
         return combine(read_only(self.K), columns, coef, rows)  # which reads fewer rows of K
 
-    def term_sizes(self, coef: Array) -> Array:
+    def term_sizes(self, coef: Floats) -> Floats:
         return absolute_product(self.K, coef)
 
     @cached_property
-    def diagonal(self) -> Array:
+    def diagonal(self) -> Floats:
         return self.K.diagonal().copy()
 
 
@@ -190,7 +191,7 @@ class FunctionGram(Gram):
         self._function, self._left, self._right = function, X, X if Z is None else Z
         self.shape = (X.shape[0], self._right.shape[0])
 
-    def block(self, rows: Array, columns: Array) -> Array:
+    def block(self, rows: Ints, columns: Ints) -> Floats:
         shape = (len(rows), len(columns))
         if 0 in shape:
             return np.zeros(shape)
@@ -203,7 +204,7 @@ class FunctionGram(Gram):
         return np.array(dense(matrix("kernel(X, Z)", K)))
 
 
-def cholesky(K: Array) -> Array:
+def cholesky(K: Floats) -> Floats:
     """L with K = LL' to rounding, and a column for each pivot above rounding. It overwrites K."""
     # Pivoting on unit diagonal keeps the small rows as accurate as the large ones.
     norms = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1.0))
@@ -215,12 +216,12 @@ def cholesky(K: Array) -> Array:
     return np.tril(L[:, :rank])[np.argsort(pivots)] * norms[:, None]
 
 
-def squared_norms(X: Matrix) -> Array:
+def squared_norms(X: Matrix) -> Floats:
     """‖xᵢ‖² for each row."""
     return X.power(2) @ np.ones(X.shape[1]) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
 
 
-def absolute_product(X: Matrix, v: Array, transposed: bool = False) -> Array:
+def absolute_product(X: Matrix, v: Floats, transposed: bool = False) -> Floats:
     """|X||v| or |X|'|v|: the size of the terms of a product, which sets its rounding error."""
     v = np.abs(v)
     if sp.issparse(X):
@@ -232,7 +233,7 @@ def absolute_product(X: Matrix, v: Array, transposed: bool = False) -> Array:
     return np.concatenate([np.abs(X[strip]) @ v for strip in strips])
 
 
-def first_copies(X: Matrix) -> Array:
+def first_copies(X: Matrix) -> Ints:
     """For each row, the first row equal to it."""
     # Equal rows have equal projections; einsum, unlike BLAS, rounds every row the same way.
     direction = np.sin(np.arange(1.0, X.shape[1] + 1) ** 2)

@@ -1,6 +1,6 @@
 """A Gram matrix as compiled code reads it: from the tiles, or from memory."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,8 @@ class Source(NamedTuple):
     """The matrix `stored` or, if that is empty, the arguments of `tiles.sweep`."""
 
     stored: Floats
-    form: tuple[int, int, int, float]
-    points: Any
+    form: tiles.Code
+    points: tiles.Points
     depth: int
     panel: int
     diagonal: Floats

@@ -11,7 +11,7 @@ from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.gram import FunctionGram, Gram, StoredGram
 from qpsvm.kernels.standard import Linear
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Matrix, dense, require_room
+from qpsvm.runtime.validation import Array, Ints, Matrix, dense, require_room
 
 GRAM_MATRICES = "Gram matrices"
 
@@ -45,10 +45,10 @@ class Precomputed(Kernel):
             raise InputError(f"with a precomputed kernel X must be square, not {X.shape}")
         return StoredGram(X, self.assume_psd) if Z is None else StoredGram(X.take(Z, axis=1))
 
-    def landmarks(self, X: Matrix, rows: Array) -> Matrix:
+    def landmarks(self, X: Matrix, rows: Ints) -> Matrix:
         return rows
 
-    def subset(self, X: Matrix, rows: Array, training: Array) -> Matrix:
+    def subset(self, X: Matrix, rows: Ints, training: Ints) -> Matrix:
         part = np.empty((len(rows), len(training)))  # it owns its data, so nobody need copy it
         StoredGram(X).fill(rows, training, part)
         return part

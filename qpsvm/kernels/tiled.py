@@ -1,7 +1,7 @@
 """Lay data out for the compiled tiles, and share the tiles between threads."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,21 +11,21 @@ from qpsvm.kernels.form import Form, Profile, Term
 from qpsvm.kernels.gram import FunctionGram, Gram, first_copies, squared_norms
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import for_slices
-from qpsvm.runtime.validation import Array, Matrix, dense
+from qpsvm.runtime.validation import Floats, Ints, Matrix, dense
 
 PANEL = 256  # columns a tile
 SPARSE_BELOW = 0.2  # the density under which skipping zeros beats a matrix product
 # ‖x‖² + ‖z‖² − 2⟨x,z⟩ is fast but cancels. Up to this scale·‖x‖² it keeps about 12 digits.
 CANCELLATION_LIMIT = 4096.0
 NO_DENSE = np.empty((0, 0))
-_NO_SPARSE = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
+_NO_SPARSE: tiles.Compressed = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
 
 
 def tiled_gram(form: Form, X: Matrix, Z: Matrix = None) -> Gram:
     """The Gram matrix of `form`, in the layout that is fastest without losing digits."""
     right = X if Z is None else Z
 
-    def laid_out(convert: Any, expand: bool) -> Gram:
+    def laid_out(convert: Callable[[Matrix], Matrix], expand: bool) -> Gram:
         return TiledGram(form, convert(X), None if Z is None else convert(Z), expand)
 
     def can_expand(points: Matrix) -> bool:
@@ -70,7 +70,7 @@ class TiledGram(Gram):
             term = Term.PRODUCT if term == Term.SQUARED_DIFFERENCE else Term.MINIMUM
             scale = -2 * scale
 
-        def shifts(points: Matrix) -> Array:
+        def shifts(points: Matrix) -> Floats:
             sizes = _self_sums(term, points) if expand else np.zeros(points.shape[0])
             return form.scale * sizes + form.offset / 2
 
@@ -85,7 +85,7 @@ class TiledGram(Gram):
         terms = 2 * X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1]
         self.cost = 0.5 + terms * (0.02 if term == Term.PRODUCT else 0.06)
 
-    def fill(self, rows: Array, columns: Array, out: Array) -> None:
+    def fill(self, rows: Ints, columns: Ints, out: Floats) -> None:
         if len(rows) > len(columns):
             for_slices(
                 lambda part: self._sweep(rows[part], columns, NO_DENSE, out[part], 0),
@@ -99,12 +99,12 @@ class TiledGram(Gram):
                 self._share(len(columns), len(rows)),
             )
 
-    def block(self, rows: Array, columns: Array) -> Array:
+    def block(self, rows: Ints, columns: Ints) -> Floats:
         out = np.empty((len(rows), len(columns)))
         self.fill(rows, columns, out)
         return out
 
-    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+    def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
         vectors = np.array(coef.T, order="C", ndmin=2)
         out = np.zeros((len(rows), len(vectors)))
         for_slices(
@@ -115,17 +115,17 @@ class TiledGram(Gram):
         return out.reshape(len(rows), *coef.shape[1:])
 
     @cached_property
-    def diagonal(self) -> Array:
+    def diagonal(self) -> Floats:
         form, sums = self._form, _self_sums(self._form.term, self._X)
         code = (*self.code[:3], float(form.scale))
         tiles.apply_profile(sums, code, float(form.offset), np.zeros(len(sums)))
         return sums
 
     @cached_property
-    def twins(self) -> Array:
+    def twins(self) -> Ints:
         return first_copies(self._X)
 
-    def term_sizes(self, coef: Array) -> Array | None:
+    def term_sizes(self, coef: Floats) -> Floats | None:
         # An inner product may cancel, and is then right only beside the two norms.
         return None if self._form.term == Term.PRODUCT else self.outputs(np.abs(coef))
 
@@ -135,7 +135,7 @@ class TiledGram(Gram):
         least = max(1.2e5 / nanoseconds, min(size / 2, 1024), min(size / 8, 1e7 / nanoseconds))
         return 32 * math.ceil(min(least, 2e8 / nanoseconds) / 32)
 
-    def _sweep(self, rows: Array, columns: Array, coef: Array, out: Array, at: int) -> None:
+    def _sweep(self, rows: Ints, columns: Ints, coef: Floats, out: Floats, at: int) -> None:
         if len(columns) == 0:
             return
         rows, columns = np.ascontiguousarray(rows), np.ascontiguousarray(columns)
@@ -158,14 +158,14 @@ class TiledGram(Gram):
         )
 
 
-def _operand(X: Matrix, shifts: Array) -> tuple[Array, Any, Array]:
+def _operand(X: Matrix, shifts: Floats) -> tiles.Points:
     points, sparse = (NO_DENSE, csr_arrays(X)) if sp.issparse(X) else (X, _NO_SPARSE)
     if spare := -points.shape[1] % 4:  # features go four at a time, and zeros add nothing
         points = np.hstack([points, np.zeros((len(points), spare))])
     return tiles.read_only(points), sparse, shifts
 
 
-def _self_sums(term: Term, X: Matrix) -> Array:
+def _self_sums(term: Term, X: Matrix) -> Floats:
     """Σₖ term(xₖ, xₖ) for each row."""
     if term == Term.PRODUCT:
         return squared_norms(X)
@@ -179,12 +179,12 @@ def _density(X: Matrix) -> float:
     return np.count_nonzero(sample) / sample.size
 
 
-def csr_arrays(X: Matrix) -> tuple[Array, Array, Array]:
+def csr_arrays(X: Matrix) -> tiles.Compressed:
     """X for a compiled loop. Unsigned indices spare it a test for negative ones."""
     return X.data, X.indices.astype(np.uint32), X.indptr.astype(np.int64)
 
 
-def _on_used_features(form: Form, X: Matrix, Z: Matrix) -> Array:
+def _on_used_features(form: Form, X: Matrix, Z: Matrix) -> Floats:
     """Exact distances between wide sparse rows, dense only in the features that occur."""
     X, blocks = sp.csr_matrix(X), []
     for start in range(0, Z.shape[0], PANEL):

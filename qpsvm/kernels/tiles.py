@@ -6,13 +6,19 @@ vector all stay in cache. Every innermost loop runs along the panel, and vectori
 """
 
 import math
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpsvm.kernels.form import Profile, Term
 from qpsvm.runtime.jit import compiled, compiled_sum, leaf
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints
+
+Code: TypeAlias = tuple[int, int, int, float]  # a kernel's term, profile, degree and scale
+Compressed: TypeAlias = tuple[Floats, NDArray[np.uint32], Ints]  # values, indices and starts
+Points: TypeAlias = tuple[Floats, Compressed, Floats]  # dense or sparse rows, and their shifts
+Four: TypeAlias = tuple[float, float, float, float]
 
 # The Taylor series of 2ʳ, two terms at a time, which halves the chain of dependent operations.
 _SERIES = tuple(
@@ -23,7 +29,7 @@ _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
 
 
 @compiled
-def exp2(x: float) -> Any:
+def exp2(x: float) -> float:
     """2ˣ = 2ᵏ·2ʳ with |r| ≤ ½, for x ≤ 0. Unlike the library's exp, this vectorises."""
     shifted = x + _ROUNDER
     r = x - (shifted - _ROUNDER)
@@ -37,7 +43,7 @@ def exp2(x: float) -> Any:
 
 
 @leaf
-def apply_profile(row: Array, form: Any, own: float, shifts: Array) -> None:
+def apply_profile(row: Floats, form: Code, own: float, shifts: Floats) -> None:
     """Turn a row of sums into kernel values, in place."""
     _, profile, degree, scale = form
     if profile == Profile.EXP2:
@@ -64,7 +70,7 @@ def apply_profile(row: Array, form: Any, own: float, shifts: Array) -> None:
 
 
 @leaf
-def _raise(row: Array, degree: int) -> None:
+def _raise(row: Floats, degree: int) -> None:
     if degree >= 16:
         for j in range(len(row)):
             row[j] **= float(degree)
@@ -78,7 +84,7 @@ def _raise(row: Array, degree: int) -> None:
 
 
 @leaf
-def _add_terms(row: Array, term: int, x: float, z: Array) -> None:
+def _add_terms(row: Floats, term: int, x: float, z: Floats) -> None:
     if term == Term.PRODUCT:
         for j in range(len(row)):
             row[j] += x * z[j]
@@ -94,17 +100,17 @@ def _add_terms(row: Array, term: int, x: float, z: Array) -> None:
 
 
 @compiled
-def _four(x: Array, k: int) -> tuple[float, float, float, float]:
+def _four(x: Floats, k: int) -> Four:
     return x[k], x[k + 1], x[k + 2], x[k + 3]
 
 
 @compiled
-def _plus(total: float, x: Any, z: Any) -> float:
+def _plus(total: float, x: Four, z: Four) -> float:
     return total + x[0] * z[0] + x[1] * z[1] + x[2] * z[2] + x[3] * z[3]
 
 
 @leaf
-def _sum_dense(tile: Array, term: int, X: Array, rows: Array, Zt: Array) -> None:
+def _sum_dense(tile: Floats, term: int, X: Floats, rows: Ints, Zt: Floats) -> None:
     # Four rows by four features: 16 multiply-adds for 8 loads, which keeps up with BLAS.
     blocked = X.shape[1] // 4 * 4 if term == Term.PRODUCT and len(rows) == 4 else 0
     a, b, c, d = tile[0], tile[1], tile[2], tile[3]
@@ -124,7 +130,7 @@ def _sum_dense(tile: Array, term: int, X: Array, rows: Array, Zt: Array) -> None
 
 
 @leaf
-def _sum_sparse(tile: Array, term: int, X: Any, rows: Array, Zt: Array) -> None:
+def _sum_sparse(tile: Floats, term: int, X: Compressed, rows: Ints, Zt: Floats) -> None:
     values, features, starts = X
     for i in range(len(rows)):
         row, p, stop = tile[i], starts[rows[i]], starts[rows[i] + 1]
@@ -139,7 +145,7 @@ def _sum_sparse(tile: Array, term: int, X: Any, rows: Array, Zt: Array) -> None:
 
 
 @leaf
-def _sum_inverted(tile: Array, term: int, X: Any, rows: Array, inverted: Any) -> None:
+def _sum_inverted(tile: Floats, term: int, X: Compressed, rows: Ints, inverted: Compressed) -> None:
     values, features, starts = X
     z_values, z_columns, z_starts = inverted
     for i in range(len(rows)):
@@ -152,14 +158,14 @@ def _sum_inverted(tile: Array, term: int, X: Any, rows: Array, inverted: Any) ->
 
 
 @leaf
-def _clear(block: Array) -> None:
+def _clear(block: Floats) -> None:
     for i in range(len(block)):
         for j in range(block.shape[1]):
             block[i, j] = 0.0
 
 
 @leaf
-def _transpose(Z: Any, columns: Array, Zt: Array) -> None:
+def _transpose(Z: Points, columns: Ints, Zt: Floats) -> None:
     """Write the points Z[columns] into the columns of Zt."""
     points, (values, features, starts), _ = Z
     if len(points) == 0:
@@ -178,7 +184,7 @@ def _transpose(Z: Any, columns: Array, Zt: Array) -> None:
 
 
 @compiled
-def _aligned(height: int, width: int) -> Array:
+def _aligned(height: int, width: int) -> Floats:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     memory = np.zeros(height * width + 8)
     first = (8 - np.int64(memory.ctypes.data) // 8 % 8) % 8
@@ -186,7 +192,7 @@ def _aligned(height: int, width: int) -> Array:
 
 
 @compiled_sum
-def _inner(a: Array, b: Array) -> float:
+def _inner(a: Floats, b: Floats) -> float:
     total = 0.0
     for j in range(len(a)):
         total += a[j] * b[j]
@@ -202,16 +208,16 @@ def panel_width(columns: int, widest: int) -> int:
 
 @compiled
 def sweep(
-    form: Any,
-    X: Any,
-    Z: Any,
-    rows: Array,
-    columns: Array,
+    form: Code,
+    X: Points,
+    Z: Points,
+    rows: Ints,
+    columns: Ints,
     depth: int,
     width: int,
-    inverted: Any,
-    coef: Array,
-    out: Array,
+    inverted: Compressed,
+    coef: Floats,
+    out: Floats,
     at: int,
 ) -> None:
     """Evaluate K between X[rows] and Z[columns], `width` columns at a time.
@@ -227,16 +233,16 @@ def sweep(
 
 @leaf
 def _panels(
-    form: Any,
-    X: Any,
-    Z: Any,
-    rows: Array,
-    columns: Array,
-    inverted: Any,
-    coef: Array,
-    out: Array,
+    form: Code,
+    X: Points,
+    Z: Points,
+    rows: Ints,
+    columns: Ints,
+    inverted: Compressed,
+    coef: Floats,
+    out: Floats,
     at: int,
-    scratch: Array,
+    scratch: Floats,
 ) -> None:
     (points, sparse, shifts), (depth, width) = X, scratch[5:].shape
     tile, z_shifts, Zt = scratch[:4], scratch[4], scratch[5:]
@@ -266,7 +272,7 @@ def _panels(
                         target[j] = row[j]
 
 
-def gather(K: Array, rows: Array, columns: Array) -> Array:
+def gather(K: Floats, rows: Ints, columns: Ints) -> Floats:
     """K[rows, columns], several times sooner than NumPy's indexing."""
     out = np.empty((len(rows), len(columns)))
     gather_into(K, rows, columns, out)
@@ -274,7 +280,7 @@ def gather(K: Array, rows: Array, columns: Array) -> Array:
 
 
 @leaf
-def gather_into(K: Array, rows: Array, columns: Array, out: Array) -> None:
+def gather_into(K: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
     for i in range(len(rows)):
         row = K[rows[i]]
         for j in range(len(columns)):
@@ -282,7 +288,7 @@ def gather_into(K: Array, rows: Array, columns: Array, out: Array) -> None:
 
 
 @compiled
-def combine(K: Array, rows: Array, coef: Array, columns: Array) -> Array:
+def combine(K: Floats, rows: Ints, coef: Floats, columns: Ints) -> Floats:
     """coef @ K[rows, columns]."""
     out, last = np.zeros(len(columns)), len(rows) - 1
     for k in range(0, len(rows), 4):  # memory delivers four rows at once sooner than one by one
@@ -297,7 +303,7 @@ def combine(K: Array, rows: Array, coef: Array, columns: Array) -> Array:
     return out
 
 
-def read_only(array: Array) -> Array:
+def read_only(array: Floats) -> Floats:
     """A read-only view. Numba would compile once for writable input and again for the rest."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False

@@ -13,7 +13,7 @@ from qpsvm.problems.problem import Answer, Problem
 from qpsvm.qp import Program, Result, StandardQP
 from qpsvm.qp.box import require_dense
 from qpsvm.runtime.memory import memory_for
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Mask
 
 BYTES_AN_ENTRY = 36  # three sparse copies of the features are alive at once
 
@@ -59,7 +59,7 @@ class Primal(Problem):
         alpha = -result.y[: len(self.formulation.live)]
         return self._answer(alpha, result.x[d : d + k], result.x[:d])
 
-    def to_x(self, answer: Answer) -> Array:
+    def to_x(self, answer: Answer) -> Floats:
         d, program = self.formulation, self._program()
         alpha = answer.alpha[d.live] / self.alpha_unit
         w, smooth = program.Q.weights(alpha), program.ridge * alpha
@@ -69,7 +69,7 @@ class Primal(Problem):
         p, m, z = self._parts()
         return np.concatenate([w, u, rest[p].clip(0), (-rest[m]).clip(0), smooth[z]])
 
-    def _parts(self) -> tuple[Array, Array, Array]:
+    def _parts(self) -> tuple[Mask, Mask, Mask]:
         """Which live rows have each of p, m and z."""
         d = self.formulation
         lower, upper, ridge = d.lower[d.live], d.upper[d.live], d.ridge[d.live]

@@ -8,7 +8,7 @@ import numpy as np
 
 from qpsvm.problems import notation
 from qpsvm.qp import QP, BoxQP, Result, RowGram
-from qpsvm.runtime.validation import Array, Floats, Mask
+from qpsvm.runtime.validation import Floats, Mask
 
 if TYPE_CHECKING:
     from qpsvm.formulations import Formulation
@@ -24,10 +24,10 @@ class Answer:
     `outputs` S⟨w, Φ(X)⟩ instead, which stationarity compares with those that α implies.
     """
 
-    alpha: Array
-    u: Array | None = None
-    w: Array | None = None
-    outputs: Array | None = None
+    alpha: Floats
+    u: Floats | None = None
+    w: Floats | None = None
+    outputs: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,15 +94,15 @@ class Problem:
         """The inverse of `to_qp`: α, u and w from a backend's x and y."""
         raise NotImplementedError
 
-    def to_x(self, answer: Answer) -> Array:
+    def to_x(self, answer: Answer) -> Floats:
         """The QP's x for an answer, to start a backend from."""
         raise NotImplementedError
 
-    def to_u(self, answer: Answer) -> Array | None:
+    def to_u(self, answer: Answer) -> Floats | None:
         """An answer's free variables in the QP's units."""
         return None if answer.u is None else (answer.u - self._u_centre) / self.output_unit
 
-    def to_w(self, answer: Answer) -> Array | None:
+    def to_w(self, answer: Answer) -> Floats | None:
         """An answer's w in the QP's units."""
         return None if answer.w is None else answer.w / self._w_unit
 
@@ -130,7 +130,7 @@ class Problem:
     def _w_unit(self) -> float:
         return math.sqrt(self.alpha_unit * self.output_unit)
 
-    def _answer(self, alpha: Array, u: Array | None, w: Array | None) -> Answer:
+    def _answer(self, alpha: Floats, u: Floats | None, w: Floats | None) -> Answer:
         """Undo `_program`."""
         d = self.formulation
         everywhere = np.zeros(len(d.target))

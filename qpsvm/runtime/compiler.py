@@ -32,9 +32,8 @@ _SOURCES = (sources.AT_IMPORT, sources.of_compiled_code())
 
 def dispatcher_for(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     """What compiles and runs `function`; see `jit.compiled`."""
-    dispatcher: Any = numba.njit(
-        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
+    always: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(function, **(always | options))
     if dispatcher is function:  # NUMBA_DISABLE_JIT; machine code overflows without a warning
         return np.errstate(all="ignore")(function)
     # Numba would compile a function anew for each constant that it is called with.
@@ -55,7 +54,7 @@ def _without_owners(_: Any, arrays: Any) -> Any:
                 array = context.make_array(kind)(context, builder, value)
                 array.meminfo = array.meminfo.type(None)
                 return array._getvalue()
-            for k, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            for k, part in enumerate(getattr(kind, "types", ())):  # those of a tuple
                 value = builder.insert_value(value, strip(part, builder.extract_value(value, k)), k)
             return value
 

@@ -7,7 +7,7 @@ from qpsvm.kernels.tiles import gather, read_only
 from qpsvm.qp.tuning import DEAR_ENTRY, READ_COST, READS_A_TASK, STORE_COST
 from qpsvm.runtime.jit import compiled
 from qpsvm.runtime.threads import for_slices
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints
 
 
 class ColumnCache:
@@ -20,7 +20,7 @@ class ColumnCache:
         self._slot, self._visits = np.full(n, -1), np.zeros(n)
         self._stored = self.samples = np.empty(0, np.int64)
 
-    def serve(self, samples: Array) -> None:
+    def serve(self, samples: Ints) -> None:
         """Serve `samples` from now on. Their columns are kept unless one of them is new."""
         wanted = np.zeros(len(self._slot), bool)
         wanted[samples] = True
@@ -32,7 +32,7 @@ class ColumnCache:
             self._visits[:] = 0
         self._assign(self._stored[slots], samples)
 
-    def block(self, chosen: Array) -> Array:
+    def block(self, chosen: Ints) -> Floats:
         """K on some of `samples`, read from stored columns where that is quicker."""
         gram = self._gram
         if gram.cost < DEAR_ENTRY:
@@ -48,7 +48,7 @@ class ColumnCache:
         K[slots < 0] = gram.block(chosen[slots < 0], chosen)
         return K
 
-    def dot(self, columns: Array, coef: Array) -> tuple[Array, float]:
+    def dot(self, columns: Ints, coef: Floats) -> tuple[Floats, float]:
         """The product, and roughly the nanoseconds that it took."""
         gram, size = self._gram, len(self.samples)
         if size == 0:
@@ -72,7 +72,7 @@ class ColumnCache:
             out += gram.dot(self.samples, columns[~hit], coef[~hit])
         return out, size * (gram.cost * (stored + (~hit).sum()) + READ_COST * hit.sum())
 
-    def _store(self, columns: Array) -> int:
+    def _store(self, columns: Ints) -> int:
         """Store those of `columns` that are new and fit. Returns how many."""
         due = columns[self._slot[columns] < 0]
         if len(self._stored) + len(due) > len(self._table) > 4 * len(columns):
@@ -84,7 +84,7 @@ class ColumnCache:
             self._assign(np.concatenate([self._stored, due]), self.samples)
         return len(due)
 
-    def _assign(self, stored: Array, samples: Array) -> None:
+    def _assign(self, stored: Ints, samples: Ints) -> None:
         self._slot[self._stored] = -1
         self._slot[stored] = np.arange(len(stored))
         self._stored, self.samples = stored, samples
@@ -94,7 +94,7 @@ class ColumnCache:
 
 @compiled
 def _add_rows(
-    table: Array, slots: Array, weights: Array, first: int, last: int, sums: Array
+    table: Floats, slots: Ints, weights: Floats, first: int, last: int, sums: Floats
 ) -> None:
     for k in range(len(slots)):
         row = table[slots[k], first:last]
@@ -105,7 +105,7 @@ def _add_rows(
 
 
 @compiled
-def _compact(memory: Array, width: int, slots: Array, keep: Array) -> None:
+def _compact(memory: Floats, width: int, slots: Ints, keep: Ints) -> None:
     """Keep rows `slots` and columns `keep`, in place: no entry moves forward."""
     for k in range(len(slots)):
         source, target = memory[slots[k] * width :], memory[k * len(keep) :]
