@@ -1,7 +1,9 @@
 """Whether an answer is right, judged without the certificate.
 
-A small problem is solved by `oracle.py`. A larger one takes qpsvm's own w as the truth, but only
-once `prove` has bounded its distance from the optimum, and finds the optimal b for it here.
+A small problem is solved by `oracle.py`. For a larger one the proof corrects qpsvm's answer in
+ball arithmetic, until it has confined the optimal w to a small ball. The centre of that ball is the
+truth, and the optimal b for it is found here. qpsvm's own w would not do: at a large C it can be
+far from the optimum in directions that hardly change f on the samples.
 """
 
 from typing import NamedTuple
@@ -12,10 +14,14 @@ from flint import ctx
 from problems import SMALL, UNLABELLED
 
 import qpsvm
+from qpsvm.proof.kernels import KernelValues
+from qpsvm.proof.search import best_bounds
 
 OBJECTIVE, DECISION = 1e-5, 1e-3  # the relative errors that are still right
-PROVED = 0.1  # of the error allowed in f, how much the truth itself may have
+PROVED = 0.1  # of the error allowed in f or the objective, how much the truth itself may have
 DIGITS = 1e-13  # of f, or of a target of size 1, what float64 cannot hold through a sum
+ZERO = 1e-20  # an objective below this counts as 0
+ESTIMATES = 3  # of the truth, each of which sets the goal for the next
 WITHOUT_TARGETS = ("nu-svc", "one-class")
 
 
@@ -38,18 +44,41 @@ def truth(problem):
     declared = problem.declared()
     declared.reject_degenerate = lambda *_: None  # that w is 0 needs a proof too
     solution = qpsvm.solve(declared, strict=False, time_limit=60)
-    proof = qpsvm.prove(solution)
-    middle, norms = (proof.lower + proof.upper) / 2, norms_of(problem)
     if solution.kkt.yardsticks.vanishes:  # the objective is −½‖w‖²
-        found = judged(problem, oracle.Optimum(middle, 0 * norms, (0, 0), -2 * proof.lower))
+        proof = qpsvm.prove(solution)
+        middle, outputs = (proof.lower + proof.upper) / 2, np.zeros(len(problem.X))
+        found = judged(problem, oracle.Optimum(middle, outputs, (0, 0), -2 * proof.lower))
         return found if found.zero else None
-    outputs = solution.model.decision_function(problem.X) - solution.b
-    if problem.kind == "svdd":
-        outputs -= solution.b  # its decision value is 2f − K(x, x)
-    interval = best_bias(problem, outputs)
-    found = judged(problem, oracle.Optimum(middle, outputs, interval, solution.point.squared_norm))
-    doubt = 2 * proof.distance * radius(problem)
-    return found if doubt <= PROVED * found.allowed else None
+    return proved(problem, solution)
+
+
+def proved(problem, solution):
+    """The truth from the proof's corrections of an answer; None if they do not come near enough."""
+    reach = 2 * radius(problem) * (2 if problem.kind == "svdd" else 1)  # of an error in w, on f
+    scale, wanted = solution.formulation.scale, None
+    # The error that is allowed depends on the truth, so a first estimate says how far to go.
+    for _ in range(ESTIMATES):
+        bounds = best_bounds(solution, wanted).bounds
+        if bounds.centre is None:
+            return None
+        with ctx.workprec(oracle.BITS):
+            outputs = bounds.centre.outputs[:, 0]
+            w = bounds.centre.coordinates[:, 0]
+            squared_norm = float(w @ (w if problem.kernel["kernel"] == "linear" else outputs))
+            if problem.kind == "svdd":  # its decision value is 2f − K(x, x)
+                everyone = np.arange(len(outputs))
+                outputs = 2 * outputs - KernelValues(solution.formulation).diagonal(everyone)
+            objective = float(bounds.dual + bounds.gap / 2)
+        outputs = outputs.astype(float)
+        interval = best_bias(problem, outputs)
+        found = judged(problem, oracle.Optimum(scale * objective, outputs, interval, squared_norm))
+        # The gap is at most twice the squared radius.
+        in_objective = (PROVED * OBJECTIVE * max(abs(objective), ZERO) / 2) ** 0.5
+        wanted = min(PROVED * found.allowed / reach, in_objective)
+        if float(bounds.radius) <= wanted:
+            return found
+        wanted /= 2
+    return None
 
 
 def judged(problem, optimum):
@@ -75,7 +104,7 @@ def mistake(problem, truth, objective, decision):
     """How an answer differs from the truth; empty if it is right. `objective` may be None."""
     optimum, rows = truth.optimum, problem.ordinary
     if objective is not None:
-        allowed = OBJECTIVE * max(abs(optimum.objective), 1e-20)
+        allowed = OBJECTIVE * max(abs(optimum.objective), ZERO)
         if not abs(objective - optimum.objective) <= allowed:
             return f"objective {objective:.9g}, not {optimum.objective:.9g}"
     offsets = decision[rows] - optimum.outputs[rows]

@@ -14,13 +14,14 @@ from qpsvm.proof.space import Vector
 class Bounds:
     """dual ≤ optimum ≤ dual + gap, and ‖w − w*‖ ≤ offset + radius for the solution's w.
 
-    The optimal w* is within `radius` of a centre, and the solution's w is within `offset` of it.
+    The optimal w* is within `radius` of `centre`, and the solution's w is within `offset` of it.
     """
 
     dual: arb
     gap: arb = INFINITY
     radius: arb = INFINITY
     offset: arb = ZERO
+    centre: Vector | None = None
 
 
 def bounds(
@@ -37,11 +38,12 @@ def bounds(
     """
     dual, rows = program.dual_objective(alpha, w_alpha), _row_gaps(program, alpha, xi)
     apart = program.space.squared_norm(w - w_alpha).abs_upper()
-    offset = program.space.squared_norm(claimed - (w + w_alpha) * 0.5).abs_upper()
+    centre = (w + w_alpha) * 0.5
+    offset = program.space.squared_norm(claimed - centre).abs_upper()
     if not (dual + rows + apart + offset).is_finite():
         return Bounds(dual)
     gap, radius = apart / 2 + rows, (apart / 4 + rows).upper().sqrt()
-    return Bounds(dual, gap.upper(), radius.upper(), offset.sqrt().upper())
+    return Bounds(dual, gap.upper(), radius.upper(), offset.sqrt().upper(), centre)
 
 
 def _row_gaps(program: Program, alpha: Fractions, xi: Balls) -> arb:

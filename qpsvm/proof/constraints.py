@@ -124,8 +124,8 @@ def _inside(program: Program, w: Vector, xi: Balls, tight: Mask) -> Primal:
         rows = np.flatnonzero(tight)
         gram, errors = _gram(program, rows), xi[rows] - side[rows].astype(object) * depth
         # Half the bits make a singular matrix regular, and the other half solve it.
-        sizes = np.where(gram.diagonal() > 0, gram.diagonal(), arb(1))
-        gram[np.diag_indices(len(rows))] += sizes / 2 ** (ctx.prec // 2)
+        sizes = np.where(gram.diagonal() > 0, gram.diagonal(), 1)
+        gram[np.diag_indices(len(rows))] += balls(sizes) / 2 ** (ctx.prec // 2)
         right = ball_matrix(errors[:, None])
         weights = array(ball_matrix(gram).solve(right, nonstop=True, algorithm="approx"))
         point = _moved(program, w, xi, rows, midpoints(weights[:, 0]))

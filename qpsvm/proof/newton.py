@@ -25,17 +25,20 @@ from qpsvm.proof.sparse import ONE, SIDE, Tableau, combined, diagonal, sandwich,
 from qpsvm.runtime.validation import EPS
 
 MAX_PRECISE_ROWS = 120  # up to here a system is solved at full precision, and beyond in float64
+MAX_STALLED_ROWS = 500  # the same once float64 has stalled: such a solve takes a few seconds
 MAX_FLOAT_ROWS = 6000  # a larger system is left alone: this one takes 290 MB
 BUDGET = 5_000_000  # the kernel values that all systems together may take, which bounds the time
 OVERHEAD = 10_000  # what setting up any system costs, in kernel values
 ROW_COST = 20  # and each of its rows, in exact elimination
+PRODUCTS = 300  # a solve at full precision costs about size³ over this
 
 
 class Newton:
     """Steps that zero the residuals on a face, which is a set of rows, and keep E'α as it is."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, stalled: bool) -> None:
         self.program, self._budget = program, BUDGET
+        self._precise_rows = MAX_STALLED_ROWS if stalled else MAX_PRECISE_ROWS
         self._face: _Face | None = None
 
     @property
@@ -71,9 +74,10 @@ class Newton:
             if self.exhausted:
                 return None
             self._face = None  # frees its matrix before the next is built
-            self._face = _Face(self.program, rows)
+            self._face = _Face(self.program, rows, self._precise_rows)
             size = len(rows) - self._face.rank
             self._budget -= size**2 // 2 + ROW_COST * len(rows) + OVERHEAD
+            self._budget -= size**3 // PRODUCTS if size <= self._precise_rows else 0
         return self._face
 
 
@@ -85,14 +89,14 @@ class _Face:
     distance from the origin.
     """
 
-    def __init__(self, program: Program, rows: Indices) -> None:
+    def __init__(self, program: Program, rows: Indices, precise_rows: int) -> None:
         tableau = Tableau.of_dependencies(program.E, rows)
         basic = np.isin(rows, list(tableau))
         self.rows, self.rank = np.concatenate([rows[basic], rows[~basic]]), len(tableau)
         others = rows[~basic] if len(rows) - self.rank <= MAX_FLOAT_ROWS else rows[:0]
         following, size = transposed(tableau.items()), len(others)
         self._moves = moves = [{row: ONE} | following.get(row, {}) for row in others.tolist()]
-        self._precise = size <= MAX_PRECISE_ROWS
+        self._precise = size <= precise_rows
         self._H = np.zeros((size, size), object if self._precise else float)
         if not size:
             return

@@ -1,12 +1,14 @@
 """Look near a solution for the pair of feasible points that proves the most."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
 
 from qpsvm.proof import constraints
 from qpsvm.proof.balls import (
+    INFINITY,
     Balls,
     Floats,
     Fractions,
@@ -50,18 +52,36 @@ AS_WRITTEN = (
 )
 
 
+class Found(NamedTuple):
+    """Bounds, whether the solution had a finite w, and what was taken on trust."""
+
+    bounds: Bounds
+    has_w: bool
+    assumptions: tuple[str, ...]
+
+
 def best_proof(solution: Solution) -> Proof:
     """`prove`, once the size is known to be within the limits."""
+    if (found := best_bounds(solution)) is None:
+        return Proof()
+    with precision(PRECISIONS[0]):
+        return _rounded(found.bounds, solution.formulation.scale, found.has_w, found.assumptions)
+
+
+def best_bounds(solution: Solution, radius: float | None = None) -> Found | None:
+    """The best bounds near a solution; None if no α is feasible.
+
+    The search ends once w* is confined to `radius`, by default to a share of the solution's error.
+    """
     # Floats only guide the search, so their overflows are harmless.
     with serial_blas(), np.errstate(all="ignore"):
-        for as_written in (False, True):
-            if (proof := _with_rising_precision(solution, as_written)) is not None:
-                return proof
-    return Proof()
+        attempts = (_with_rising_precision(solution, written, radius) for written in (False, True))
+        return next(filter(None, attempts), None)
 
 
-def _with_rising_precision(solution: Solution, as_written: bool) -> Proof | None:
-    """The proof, or None if no α is feasible."""
+def _with_rising_precision(
+    solution: Solution, as_written: bool, radius: float | None
+) -> Found | None:
     alpha, previous = None, None
     for bits in PRECISIONS:
         with precision(bits):
@@ -71,19 +91,22 @@ def _with_rising_precision(solution: Solution, as_written: bool) -> Proof | None
                 alpha = feasible(program, hints.boxed(program), np.zeros(len(program.rows)))
             if alpha is None:
                 return None
-            search = _Search(program, hints, alpha)
-            stalled = search.run()
+            search = _Search(program, hints, alpha, radius)
+            stalled = search.run(stalled_before=previous is not None)
             if previous is not None and previous.gap < search.best.gap:
                 search.best = previous
             assumptions = (ASSUMED_PSD,) * program.kernel.assumed_psd + (AS_WRITTEN,) * as_written
             if search.refuted():
-                return Proof(assumptions=assumptions)
-            proof = _rounded(search.best, solution.formulation.scale, hints.has_w, assumptions)
-            if not stalled or (previous and not search.best.gap * PROGRESS < previous.gap):
+                return Found(Bounds(-INFINITY), False, assumptions)
+            found = Found(search.best, hints.has_w, assumptions)
+            # With no feasible point yet, more bits may show exactly how hard rows depend on others.
+            gap = search.best.gap
+            in_vain = previous is not None and gap.is_finite() and not gap * PROGRESS < previous.gap
+            if not stalled or in_vain:
                 break
             alpha, previous = search.alpha, search.best
             del search, program  # their kernel values, before the next are computed
-    return proof
+    return found
 
 
 def _rounded(best: Bounds, scale: float, has_w: bool, assumptions: tuple[str, ...]) -> Proof:
@@ -100,8 +123,10 @@ def _rounded(best: Bounds, scale: float, has_w: bool, assumptions: tuple[str, ..
 class _Search:
     """An active-set method that starts at the solution, and keeps the best bounds that it meets."""
 
-    def __init__(self, program: Program, hints: Hints, alpha: Fractions) -> None:
-        self.program, self.alpha, self.u = program, alpha, balls(hints.u)
+    def __init__(
+        self, program: Program, hints: Hints, alpha: Fractions, radius: float | None
+    ) -> None:
+        self.program, self.alpha, self.u, self.radius = program, alpha, balls(hints.u), radius
         space = program.space
         if isinstance(space, LinearSpace):
             self.claimed, [self.w] = space.from_weights(hints.w), space.vectors(program.coef(alpha))
@@ -111,10 +136,10 @@ class _Search:
         self.best = Bounds(program.dual_objective(alpha, self.w))
         self._offer(self.claimed)
 
-    def run(self) -> bool:
+    def run(self, stalled_before: bool) -> bool:
         """Correct α while that helps. Return whether it stalled, which more precision may cure."""
-        newton, face, last_gap = Newton(self.program), np.empty(0, np.intp), arb(math.inf)
-        settled = False
+        newton = Newton(self.program, stalled_before)
+        face, last_gap, settled = np.empty(0, np.intp), INFINITY, False
         for number in range(ROUNDS):
             order, basis = self._settle_variables(face)
             gap = self._offer(self.w)
@@ -163,6 +188,8 @@ class _Search:
 
     def _sharp(self) -> bool:
         """Whether a smaller gap would hardly change the proof."""
+        if self.radius is not None:
+            return bool(self.best.radius <= self.radius)
         best, squared_norm = self.best, self.program.space.squared_norm(self.w)
         size = min(squared_norm.abs_lower(), best.dual.abs_lower())
         share = GOOD_ENOUGH if self._free().sum() > LARGE_FACE else NEGLIGIBLE

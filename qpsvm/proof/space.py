@@ -108,7 +108,7 @@ class LinearSpace(Space):
     def from_weights(self, w: Floats) -> Vector:
         """The vector with these weights."""
         unused = (balls(column[column != 0]) for column in np.delete(w, self._features, axis=0).T)
-        rest = [dot(column, column).sqrt() for column in unused]
+        rest = np.array([dot(column, column).sqrt() for column in unused])
         return self._with_outputs(np.vstack([balls(w[self._features]), rest]))
 
     def squared_norm(self, w: Vector) -> arb:

@@ -1,19 +1,21 @@
 """Sparse matrices of fractions, as lists of their lines."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import arb_mat, fmpq
+from flint import arb, fmpq
 
 from qpsvm.proof.balls import ZERO, Balls, Indices, array, ball_matrix, zeros
-from qpsvm.proof.kernels import strips
+from qpsvm.proof.kernels import STRIP, strips
 from qpsvm.proof.sums import Block
 
 Line: TypeAlias = dict[int, fmpq]  # the entries that are not 0, by position
 
 ONE = fmpq(1)
-SIDE = 64  # the lines and points that are made dense at a time, for FLINT's fast products
+SIDE = 64  # the lines of `across` handled at a time, which bounds the memory
+DENSE_FROM = 0.1  # the share of entries from which FLINT's dense product beats adding rows
 
 
 def times(lines: Sequence[Line], x: Balls, zero: Any = ZERO) -> Balls:
@@ -89,30 +91,37 @@ def sandwich(down: Sequence[Line], K: Block, across: Sequence[Line], outputs: in
         if not right:
             continue
         columns = _points(right, outputs)
-        factors = [_dense(right, columns * outputs + k) for k in range(outputs)]
-        for rows in strips(_points(left, outputs), SIDE):
-            values = ball_matrix(K(columns, rows))
-            for k, (j, B) in enumerate(factors):
-                i, A = _dense(left, rows * outputs + k)
-                if i and j:
-                    result[np.ix_(i, j)] += array(A * (B * values).transpose())
+        factors = [_part(right, columns * outputs + k) for k in range(outputs)]
+        for rows in strips(_points(left, outputs), STRIP):
+            values = K(columns, rows)
+            for k, B in enumerate(factors):
+                if B and (A := _part(left, rows * outputs + k)):
+                    result[np.ix_(list(A), list(B))] += _product(A, _product(B, values).T)
     return result
 
 
 def diagonal(values: Balls) -> Block:
     """The matrix with this diagonal."""
-    return lambda rows, columns: np.where(rows[:, None] == columns, values[columns], ZERO)
+    return lambda rows, columns: np.where(rows[:, None] == columns, values[columns], zeros(1))
 
 
 def _points(columns: dict[int, Line], outputs: int) -> Indices:
     return np.unique(np.array(list(columns), np.intp) // outputs)
 
 
-def _dense(columns: dict[int, Line], chosen: Indices) -> tuple[list[int], arb_mat]:
-    """The lines that have entries in the chosen columns, and those entries as FLINT's matrix."""
-    lines = transposed((place, columns.get(k, {})) for place, k in enumerate(chosen.tolist()))
-    matrix = arb_mat(len(lines), len(chosen))
-    for i, line in enumerate(lines.values()):
-        for j, value in line.items():
-            matrix[i, j] = value
-    return list(lines), matrix
+def _part(columns: dict[int, Line], chosen: Indices) -> dict[int, Line]:
+    """The lines that have entries in the chosen columns, with those numbered from 0."""
+    return transposed((place, columns.get(k, {})) for place, k in enumerate(chosen.tolist()))
+
+
+def _product(lines: dict[int, Line], M: Balls) -> Balls:
+    """The lines, none of them empty, times a dense matrix."""
+    if sum(map(len, lines.values())) >= DENSE_FROM * len(lines) * len(M):
+        dense = np.array(
+            [[line.get(k, 0) for k in range(len(M))] for line in lines.values()], object
+        )
+        return array(ball_matrix(dense) * ball_matrix(M))
+    terms = (
+        (M[k] if c == 1 else M[k] * arb(c) for k, c in line.items()) for line in lines.values()
+    )
+    return np.array([reduce(np.add, row) for row in terms])

@@ -79,11 +79,15 @@ def exact_table(layout: Layout, as_written: bool) -> Table:
 
 def summed(entries: Entries, size: int) -> list[Line]:
     """The lines of a matrix. As in any declaration, a sum that cancels to rounding means 0."""
-    terms: list[dict[int, list[fmpq]]] = [{} for _ in range(size)]
+    terms: list[dict[int, list[Any]]] = [{} for _ in range(size)]
     for row, column, number in zip(*(part.tolist() for part in entries), strict=True):
         terms[row].setdefault(column, []).append(number.value)
     share = fraction(CANCELLED)
     return [
-        {k: sum(c) for k, c in line.items() if abs(sum(c)) > share * sum(map(abs, c))}
+        {
+            k: fmpq(sum(c))
+            for k, c in line.items()
+            if abs(sum(c)) > share * sum(abs(term) for term in c)
+        }
         for line in terms
     ]

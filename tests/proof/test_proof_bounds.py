@@ -8,13 +8,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import textbook
-from flint import arb, ctx
+from flint import arb, arb_mat, ctx
 from sklearn.datasets import load_svmlight_file
 
 import qpsvm
 from qpsvm import Formulation, Penalty, Rows, prove, solve
 from qpsvm.kernels import RBF, Linear, Polynomial
 from qpsvm.proof import newton, space
+from qpsvm.proof.search import best_bounds
 from qpsvm.testing import cases
 
 oracle = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "experiments/oracle.py")))
@@ -203,6 +204,20 @@ def test_large_faces_and_no_bias(bias):
     assert len(solution.free) > newton.MAX_PRECISE_ROWS
     assert proof.lower == pytest.approx(optimum, rel=1e-8)
     assert proof.relative_width < 1e-12
+
+
+def test_a_large_face_that_float64_cannot_solve():
+    rng = np.random.default_rng(9)
+    X, y = rng.normal(size=(140, 2)), rng.normal(size=140)
+    X[:10] *= 1e4
+    problem = qpsvm.LeastSquares(X, y, C=1e8, bias=False, kernel=Polynomial(3, 1.0))
+    with ctx.workprec(oracle.BITS):
+        K = oracle.gram(X, "poly", gamma=1.0, degree=3)
+        alpha = arb_mat((K + np.diag([1 / arb(1e8)] * 140)).tolist()).solve(arb_mat(140, 1, [*y]))
+        outputs = (K @ np.array(alpha.entries())).astype(float)
+    bounds = best_bounds(claim(problem, np.zeros(140)), radius=1e-25).bounds
+    assert bounds.radius <= 1e-25
+    assert bounds.centre.outputs[:, 0].astype(float) == pytest.approx(outputs, rel=1e-9)
 
 
 def test_interpolation_with_a_linear_trend_and_a_repeated_row():

@@ -11,8 +11,8 @@ import textbook
 from scipy.optimize import linprog
 
 import qpsvm
-from qpsvm import Formulation, Penalty, Rows, Symbol, prove, solve
-from qpsvm.declaration import At, Entry
+from qpsvm import Formulation, Penalty, Rows, prove, solve
+from qpsvm.declaration import At
 from qpsvm.errors import TooLargeError
 from qpsvm.kernels import RBF, Linear, Polynomial
 from qpsvm.proof import newton, require_provable
@@ -191,6 +191,18 @@ def test_several_outputs_on_sparse_data():
     proof = prove(solve(qpsvm.CrammerSinger(wide, LABEL, C=C, sample_weight=WEIGHT)))
     assert proof.lower == pytest.approx(Reference(crammer_singer, Linear()).objective, rel=1e-9)
     assert proof.relative_width < 1e-9
+
+
+@pytest.mark.parametrize("kernel", [Linear(), Polynomial(3, 0.5)], ids=str)
+def test_hard_rows_that_leave_only_constants(kernel):
+    """A rising f with equal means left and right is flat, so no point is strictly feasible."""
+    x, grid = X[:, :1], np.linspace(-8, 8, 33)[:, None]
+    right = x[:, 0] > 0
+    slopes = Rows(at=At(points=grid + 0.1) - At(points=grid))
+    means = Rows(penalty=EQUAL, at=(right / right.sum() - ~right / (~right).sum()) @ At())
+    proof = prove(solve(Formulation(x, [HINGE, slopes, means], kernel=kernel, bias=True)))
+    assert proof.lower <= C * N <= proof.upper  # the classes are balanced
+    assert proof.relative_width < 1e-6
 
 
 def test_hard_rows_that_contradict_each_other_have_no_upper_bound():
