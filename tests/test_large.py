@@ -21,6 +21,7 @@ from qpsvm import (
 )
 from qpsvm.backends import SMO, Options
 from qpsvm.backends.ipm import screening
+from qpsvm.backends.limits import Limits
 from qpsvm.backends.smo.cache import ColumnCache
 from qpsvm.backends.smo.gradient import LiveRows
 from qpsvm.errors import InputError, NotCertifiedError, NotSeparableError
@@ -159,7 +160,8 @@ def test_screening_finds_the_optimum_from_few_rows_and_corrects_its_first_guess(
         return follow(qp, *args, **settings)
 
     monkeypatch.setattr(screening, "follow", watched)
-    result = screening.screened(SoftMargin(X, y, bias=False).dual.to_qp(), Options(), np.inf)
+    qp = SoftMargin(X, y, bias=False).dual.to_qp()
+    result = screening.screened(qp, Options(), Limits(Options()))
     w = X.T @ (y * result.x)
     primal, dual = w @ w / 2 + np.maximum(1 - y * (X @ w), 0).sum(), result.x.sum() - w @ w / 2
     assert result.x.min() >= 0 and result.x.max() <= 1

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qpsvm.backends.auto import Auto
 from qpsvm.backends.coordinate import Coordinate
 from qpsvm.backends.cvxpy import CVXPY
 from qpsvm.backends.exact import Exact
@@ -18,6 +19,7 @@ __all__ = [
     "OSQP",
     "QP",
     "SMO",
+    "Auto",
     "Backend",
     "BoxQP",
     "Coordinate",

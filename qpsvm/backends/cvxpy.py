@@ -3,15 +3,16 @@
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.backends.engines import Limits, engine_memory
+from qpsvm.backends.offers import engine_seconds, factor_entries
 from qpsvm.errors import InputError
-from qpsvm.qp import QP, BoxQP, Options, Result
+from qpsvm.qp import QP, BoxQP, Options, Program, Result
 from qpsvm.qp.box import require_dense
 from qpsvm.runtime.forks import importing
 from qpsvm.runtime.interrupts import borrowed_sigint, forward_sigint
@@ -37,6 +38,8 @@ ACCURATE: dict[str, dict[str, Any]] = {
         "eps_duality_gap_rel": 1e-13,
     },
 }
+# So little regularisation can break down on a singular dual. The second try has the default.
+STURDY: dict[str, dict[str, Any]] = {"CLARABEL": {"static_regularization_constant": 1e-8}}
 LIMIT_NAMES = {
     "CLARABEL": ("max_iter", "time_limit"),
     "OSQP": ("max_iter", "time_limit"),
@@ -65,6 +68,10 @@ class CVXPY:
     solver: str = "CLARABEL"
     settings: Mapping[str, Any] = field(default_factory=dict)
     name = "cvxpy"
+
+    def seconds(self, program: Program, side: str) -> float:
+        """A rough estimate of its time, from the sizes alone."""
+        return engine_seconds(program, on_features=True)
 
     def solve(self, qp: QP, options: Options) -> Result:
         entries = _entries(qp)
@@ -99,7 +106,7 @@ class CVXPY:
         settings = ACCURATE.get(solver, {}) | dict(self.settings) | limits.settings
         result = Result(np.zeros(len(qp.q)), np.zeros(len(lower)), engine=solver.lower())
         try:
-            raw, seconds = _run(problem, solver, settings)
+            raw, seconds = self._run_or_retry(problem, solver, settings, limits)
         except Exception as error:
             if self.settings and not isinstance(error, MemoryError):
                 self._check_settings(solver, settings)
@@ -116,6 +123,21 @@ class CVXPY:
             for rows, sign, constraint in parts:
                 result.y[rows] += sign * constraint.dual_value
         return result
+
+    def _run_or_retry(
+        self, problem: Any, solver: str, settings: dict[str, Any], limits: Limits
+    ) -> tuple[Any, float]:
+        """`_run`, and once more with `STURDY` settings if the engine broke down within `limits`."""
+        import cvxpy as cp
+
+        raw, seconds = _run(problem, solver, settings)
+        broke_down = solver in STURDY and raw.status in (cp.SOLVER_ERROR, cp.OPTIMAL_INACCURATE)
+        if not broke_down or limits.reached(int(raw.attr.get("num_iters") or 0), seconds):
+            return raw, seconds
+        left = replace(limits, seconds=limits.seconds - seconds).settings
+        again, more = _run(problem, solver, settings | STURDY[solver] | dict(self.settings) | left)
+        better = again.status == cp.OPTIMAL or raw.status == cp.SOLVER_ERROR
+        return again if better else raw, seconds + more
 
     def _check_settings(self, solver: str, settings: Mapping[str, Any]) -> None:
         """Blame the settings if a trivial QP fails too: engines have no common error for them."""
@@ -161,9 +183,8 @@ def _entries(qp: QP) -> int:
     if not _has_thin_factor(qp):
         require_dense(rows, rows)
         return rows**2 + qp.A.nnz
-    features = qp.gram.features
-    require_dense(features.size, 1)
-    return features.size * len(qp.S.point) // features.shape[0] + qp.A.nnz
+    require_dense(qp.gram.features.size, 1)
+    return factor_entries(qp) + qp.A.nnz
 
 
 def _quadratic(qp: QP, x: Any) -> Any:

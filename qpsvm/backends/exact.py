@@ -1,6 +1,5 @@
 """An active-set method in rational arithmetic, which ends with a duality gap of exactly 0."""
 
-import time
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -8,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from qpsvm.backends.ipm import IPM
+from qpsvm.backends.limits import Limits
+from qpsvm.backends.offers import accepted, dual_only
 from qpsvm.backends.refine import refine
 from qpsvm.errors import DeclinedError, TooLargeError
-from qpsvm.qp import QP, BoxQP, Options, Result
-from qpsvm.qp.box import as_box
+from qpsvm.qp import QP, BoxQP, Options, Program, Result
 from qpsvm.runtime.forks import importing
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array
 
-MAX_ROWS = 200
+MAX_ROWS = 200  # the digits of the fractions grow with the rows
+DENOMINATOR = 10**6  # where α is not unique its starting values may stay, so they are kept simple
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,14 @@ class Exact:
 
     name = "exact"
 
+    def declines(self, program: Program, side: str) -> str:
+        """Why it cannot take this side of `program`; empty if it can."""
+        if side == "dual" and not program.equalities.grouped:
+            return "exact needs equalities that split into groups with ±1 coefficients"
+        return dual_only(self, side)
+
     def solve(self, qp: QP, options: Options) -> Result:
-        box = as_box(qp, self.name, grouped=True)
+        box, limits = accepted(self, qp), Limits(options)
         if len(box.target) > MAX_ROWS:
             raise TooLargeError(
                 f"the exact backend takes up to {MAX_ROWS} constraint rows, not "
@@ -37,17 +44,10 @@ class Exact:
         guess = IPM().solve(box, options)
         alpha = (refine(box, guess.x, guess.y, guess.w) or guess).x
         pivots = _Pivots(box, alpha, **box.rational())
-        status = pivots.run(options)
-        result = Result(
-            np.zeros(len(box.target)),
-            None,
-            status,
-            iterations=pivots.count,
-            limit=status == "limit reached",
-            vertex=True,
-        )
-        if status != "unbounded":
-            result.exact = pivots.answer()
+        status = pivots.run(limits)
+        result = Result(np.zeros(len(alpha)), None, status, iterations=pivots.count, vertex=True)
+        result.limit = status == "limit reached"
+        result.exact = None if status == "unbounded" else pivots.answer()
         return result
 
 
@@ -85,9 +85,8 @@ class _Pivots:
 
     def _start(self, qp: BoxQP, alpha: Array, totals: Array, unit: Fraction) -> None:
         """Begin at `alpha`, a floating-point answer, and meet the equalities exactly."""
-        # Where α is not unique these values may stay, so keep them simple.
-        simple = np.array([Fraction(a).limit_denominator(10**6) for a in np.nan_to_num(alpha)])
-        self.z = _flint(simple * unit * self.flip)
+        simple = [Fraction(a).limit_denominator(DENOMINATOR) for a in np.nan_to_num(alpha)]
+        self.z = _flint(np.array(simple) * unit * self.flip)
         for at, plus, minus in (
             (qp.upper, self.upper, self.lower),
             (qp.lower, self.lower, self.upper),
@@ -130,18 +129,19 @@ class _Pivots:
         kkt = np.block([[self.H[np.ix_(basis, basis)], members], [members.T, corner]])
         return _solve(kkt, np.concatenate([gradients, sums]))[: len(basis)]
 
-    def run(self, options: Options) -> str:
-        deadline = time.monotonic() + (options.time_limit or np.inf)
-        while True:
-            # Always taking the first violator is Bland's rule against cycling.
-            pushes = self.residual - self._levels()[self.group]
-            violators = (r for r in self.order if pushes[r] != 0 and self._room(r, pushes[r]) != 0)
-            if (row := next(violators, None)) is None:
-                return "solved"
-            if self.count >= (options.max_iter or np.inf) or time.monotonic() > deadline:
+    def run(self, limits: Limits) -> str:
+        while (violator := self._first_violator()) is not None:
+            if limits.reached(self.count):
                 return "limit reached"
-            if not self._drive(row, _sign(pushes[row])):
+            if not self._drive(*violator):
                 return "unbounded"
+        return "solved"
+
+    def _first_violator(self) -> tuple[int, int] | None:
+        """A row and the way that it pushes. Taking the first is Bland's rule against cycling."""
+        pushes = self.residual - self._levels()[self.group]
+        movable = (r for r in self.order if pushes[r] != 0 and self._room(r, pushes[r]) != 0)
+        return next(((r, _sign(pushes[r])) for r in movable), None)
 
     def _drive(self, row: int, way: int) -> bool:
         while True:

@@ -11,8 +11,9 @@ import scipy.sparse as sp
 
 from qpsvm.backends.engines import Limits, engine_memory
 from qpsvm.backends.multipliers import multipliers_at
+from qpsvm.backends.offers import engine_seconds
 from qpsvm.errors import InputError
-from qpsvm.qp import QP, BoxQP, Options, Result
+from qpsvm.qp import QP, BoxQP, Options, Program, Result
 from qpsvm.qp.box import require_dense
 from qpsvm.runtime.forks import importing
 from qpsvm.runtime.interrupts import borrowed_sigint, forward_sigint
@@ -39,6 +40,10 @@ class OSQP:
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     name = "osqp"
+
+    def seconds(self, program: Program, side: str) -> float:
+        """A rough estimate of its time, from the sizes alone."""
+        return engine_seconds(program, on_features=side == "primal")
 
     def solve(self, qp: QP, options: Options) -> Result:
         if isinstance(qp, BoxQP):

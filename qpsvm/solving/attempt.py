@@ -54,7 +54,9 @@ def _attempt(
 
     run = _Run(problem, backend.name, result, options.tol)
     with np.errstate(all="ignore"):  # a diverged answer fails the certificate
-        answer = problem.from_qp(result)
+        # On a kernel, the dual's answer is α alone. A w on the factor only serves the finish.
+        on_factor = problem.side == "dual" and not d.Q.explicit
+        answer = problem.from_qp(replace(result, w=None) if on_factor else result)
         cut_short = result.limit and (options.max_iter or options.time_limit)
         if cut_short or not refine or result.exact is not None:
             return run.judged(answer, result.vertex)
@@ -63,7 +65,7 @@ def _attempt(
             return own
         if not (own or d.scales.target):  # w may be 0, and refining that would be slow
             d.reject_degenerate(Point(d, answer), options.tol)
-        polished = run.refined(answer)
+        polished = run.refined(answer, result.w if on_factor else None)
         if polished and polished.kkt.ok:
             return polished
         own = own or run.judged(answer, vertex=False)
@@ -95,12 +97,16 @@ class _Run:
     def formulation(self) -> Formulation:
         return self.problem.formulation
 
-    def refined(self, answer: Answer) -> Solution | None:
+    def refined(self, answer: Answer, w_on_factor: Array | None = None) -> Solution | None:
+        """The Newton finish of `answer`, or None if it is not near enough for one."""
         dual = Dual(self.formulation).scaled(self.problem.horizon)
-        result = finish(dual.to_qp(), dual.to_x(answer), dual.to_u(answer), dual.to_w(answer))
-        if result is None:
+        qp, w = dual.to_qp(), dual.to_w(answer) if w_on_factor is None else w_on_factor
+        if (result := finish(qp, dual.to_x(answer), dual.to_u(answer), w)) is None:
             return None
-        return replace(self.judged(dual.from_qp(result), vertex=True), refined=True)
+        solution = self.judged(dual.from_qp(result), vertex=True)
+        if w_on_factor is not None and not solution.kkt.ok:  # the factor is not quite the kernel
+            solution = self.refined(solution.point.answer) or solution
+        return replace(solution, refined=True)
 
     def judged(self, answer: Answer, vertex: bool) -> Solution:
         """The solution, with every α on its bound if b was only at one end of its interval."""

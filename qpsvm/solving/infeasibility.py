@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
-from scipy.linalg import cho_solve
 
-from qpsvm.backends.normal import normal_factor
+from qpsvm.backends.normal import cholesky_solver, weighted_gram
 from qpsvm.errors import NotSeparableError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels.gram import cholesky
@@ -80,7 +79,8 @@ def _contradiction(d: Formulation, rows: Array) -> tuple[Array, Array] | None:
     plus, minus = sign[rows] > 0, sign[rows] < 0
     _, left, right = np.intersect1d(point[plus], point[minus], return_indices=True)
     i, j = rows[plus][left], rows[minus][right]
-    opposed = (sign[i] == -sign[j]) & (d.E.take(i).toarray() == -d.E.take(j).toarray()).all(axis=1)
+    E = d.E.tocsr()
+    opposed = (sign[i] == -sign[j]) & (abs(E[i] + E[j]) @ np.ones(E.shape[1]) == 0)
     clashes = np.flatnonzero(opposed & (d.target[i] + d.target[j] > 0))
     return (np.array([i[clashes[0]], j[clashes[0]]]), np.ones(2)) if len(clashes) else None
 
@@ -88,7 +88,7 @@ def _contradiction(d: Formulation, rows: Array) -> tuple[Array, Array] | None:
 def _combination(d: Formulation, rows: Array, alpha: Array) -> tuple[Array, Array] | None:
     """Solve the linear equations of v for v ≥ 0."""
     A = dense(d.Q.take(rows).factor()) if d.Q.explicit else cholesky(d.Q.block(rows))
-    system = np.column_stack([A, d.E.take(rows).toarray(), d.target[rows]]).T
+    system = np.column_stack([A, d.E.take(rows).compressed()[1].toarray(), d.target[rows]]).T
     sizes = np.abs(system).max(axis=1, initial=0)  # separability does not depend on units
     if sizes[-1] == 0:
         return None
@@ -117,8 +117,10 @@ def _candidates(system: Array, wanted: Array, alpha: Array) -> Iterator[Array]:
         for _ in range(20):  # project α onto the equations, moving each entry in proportion
             used = np.flatnonzero(v)
             weighted = system[:, used] * v[used]
-            factor = normal_factor(system.T[used], v[used], np.full(len(system), EPS * v.sum()))
-            if factor is None:
+            normal = weighted_gram(system.T[used].__getitem__, v[used], len(system))
+            try:
+                inverse = cholesky_solver(normal + EPS * v.sum() * np.eye(len(system)))
+            except np.linalg.LinAlgError:
                 return
-            v[used] = np.maximum(v[used] + cho_solve(factor, wanted - system @ v) @ weighted, 0)
+            v[used] = np.maximum(v[used] + inverse(wanted - system @ v) @ weighted, 0)
             yield v

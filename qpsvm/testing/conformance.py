@@ -77,6 +77,7 @@ def _formulations() -> Iterator[tuple[str, svm.Formulation]]:
     y = np.resize([1.0, -1.0], 14)
     X = (rng.normal(size=(14, 4)) + 0.5 * y[:, None]).round(2)
     t = (X[:, 0] + np.sin(2 * X[:, 1])).round(2)
+    levels = np.digitize(t, np.quantile(t, [1 / 3, 2 / 3]))
     for kernel in (Linear(), Polynomial(2, 0.25)):
         declared = {
             "hard margin": svm.HardMargin(X + y[:, None], y, kernel=kernel),
@@ -92,6 +93,10 @@ def _formulations() -> Iterator[tuple[str, svm.Formulation]]:
             "SVDD": svm.SVDD(X, C=0.3, kernel=kernel),
             "least squares": svm.LeastSquares(X, t, kernel=kernel),
             "quantile": svm.Quantile(X, t, tau=0.25, kernel=kernel),
+            "ranking": svm.Ranking(X, levels, group=y, kernel=kernel),
+            "ordinal": svm.Ordinal(X, levels, kernel=kernel),
+            "Weston-Watkins": svm.WestonWatkins(X, levels, kernel=kernel),
+            "Crammer-Singer": svm.CrammerSinger(X, levels, kernel=kernel),
         }
         yield from ((f"{name}, {type(kernel).__name__}", f) for name, f in declared.items())
 

@@ -1,16 +1,18 @@
 """An interior-point method for thin factors: `path` is the method, `screening` spares it rows."""
 
-import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from qpsvm.backends.ipm.path import follow
 from qpsvm.backends.ipm.screening import screened
-from qpsvm.backends.refine import refine
-from qpsvm.kernels.gram import FeatureGram
-from qpsvm.qp import QP, BoxQP, Options, Result, RowGram
-from qpsvm.qp.box import as_box
+from qpsvm.backends.limits import Limits
+from qpsvm.backends.offers import accepted, dual_only
+from qpsvm.backends.system import free_columns
+from qpsvm.kernels.gram import TALL
+from qpsvm.qp import QP, Options, Program, Result
+
+WORK_A_SECOND = 1.5e9  # rows × columns², in each of about twenty steps
 
 
 @dataclass(frozen=True)
@@ -22,19 +24,24 @@ class IPM:
 
     name = "ipm"
 
+    def declines(self, program: Program, side: str) -> str:
+        """Why it cannot take this side of `program`; empty if it can."""
+        return dual_only(self, side)
+
+    def columns(self, program: Program) -> int:
+        """About how many unknowns its linear system has, found without factoring the kernel."""
+        gram, points = program.gram, program.S.points
+        if gram.features is not None:
+            return program.Q.width + free_columns(program)
+        rank = gram.low_rank() if points > TALL else None
+        return (rank or points) * program.S.outputs + free_columns(program)
+
+    def seconds(self, program: Program, side: str) -> float:
+        """A rough estimate of its time, from the sizes alone."""
+        columns = self.columns(program)
+        return max(len(program.live), columns) * columns**2 / WORK_A_SECOND
+
     def solve(self, qp: QP, options: Options) -> Result:
-        box, deadline = as_box(qp, self.name), time.monotonic() + (options.time_limit or np.inf)
+        box, limits = accepted(self, qp), Limits(options)
         with np.errstate(all="ignore"):  # an unbounded dual overflows, which ends the loop
-            result = screened(box, options, deadline) or follow(box, options, deadline)
-            if box.gram.features is None:
-                result = _without_w(box, result)
-        return result
-
-
-def _without_w(qp: BoxQP, result: Result) -> Result:
-    """A kernel's answer is α alone. Where K is singular the path finds w better, so fit α to it."""
-    L = qp.gram.factor
-    if result.status == "solved" and 4 * L.shape[1] < len(L):
-        fit = refine(replace(qp, Q=RowGram(qp.S, FeatureGram(L))), result.x, result.y, result.w)
-        result = replace(result, x=fit.x, y=fit.y, vertex=True) if fit else result
-    return replace(result, w=None)
+            return screened(box, options, limits) or follow(box, options, limits)
