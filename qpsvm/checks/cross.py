@@ -1,15 +1,12 @@
 """Solve both sides of a formulation on several backends, and compare the answers."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from typing import Any
 
-import scipy.sparse as sp
-
-from qpsvm.backends import BUILT_IN, IPM, SMO, Coordinate, Exact, as_backend
+from qpsvm.backends import BUILT_IN, Coordinate, as_backend, offers
 from qpsvm.checks.agreement import Comparison
 from qpsvm.checks.table import Cell, CrossCheck
 from qpsvm.errors import DeclinedError, InputError, NotCertifiedError, QPSVMError, TooLargeError
@@ -21,11 +18,9 @@ from qpsvm.runtime.validation import number, option
 from qpsvm.solving import Solution, formulation_of, solve
 from qpsvm.solving.attempt import finished
 
-GENERAL = ("cvxpy", "osqp")
-DUAL_ONLY = (SMO, IPM, Coordinate, Exact)
-# A general solver cannot be stopped while it sets up or factors, so a time limit is not enough.
-MAX_GENERAL_ENTRIES = 1500**2
-MAX_IPM_WORK = 3500**3  # rows × rank², in each of about twenty steps
+DEFAULTS, RESERVE = ("cvxpy", "osqp", "smo"), "ipm"
+# Estimated seconds. No engine can be stopped while it factors, so a time limit is not enough.
+SLOW = 30.0
 
 
 def cross_check(
@@ -58,22 +53,21 @@ def cross_check(
     svm = formulation_of(formulation)
     tol = number("tol", tol)
     problems = [getattr(svm, option("sides", s, ("primal", "dual"))) for s in _many("sides", sides)]
-    names = [*GENERAL, "smo"] if backends is None else _many("backends", backends)
+    names = DEFAULTS if backends is None else _many("backends", backends)
     chosen = [as_backend(backend) for backend in names]
 
     def run(problem: Problem, backend: Backend) -> Cell:
-        if problem.side == "primal" and isinstance(backend, DUAL_ONLY):  # before it is built
-            reason = f"{backend.name} solves the dual only"
-            return Cell(problem.side, backend.name, "skipped", reason=reason)
-        if backends is None and _slow(problem, backend):
+        reason = offers.declines(backend, svm, problem.side)  # before the QP is built
+        if not reason and backends is None and offers.seconds(backend, svm, problem.side) > SLOW:
             reason = f"{_size(svm)} would be slow; name it in `backends` to try"
+        if reason:
             return Cell(problem.side, backend.name, "skipped", reason=reason)
         return _cell(problem, backend, tol, time_limit)
 
     cells = [run(problem, backend) for problem in problems for backend in chosen]
     check = CrossCheck(repr(svm), tol, tuple(cells))
     if backends is None and len(check.engines) < 2 and "dual" in sides:
-        check = replace(check, rows=(*cells, run(svm.dual, as_backend("ipm"))))
+        check = replace(check, rows=(*cells, run(svm.dual, as_backend(RESERVE))))
     if backends is None and len(check.engines) < 2:
         check = replace(check, rows=tuple(_finished(row) for row in check.rows))
     return _compared(check)
@@ -85,23 +79,6 @@ def _many(name: str, values: Any) -> list[Any]:
     if not (values := [values] if single else list(values)):
         raise InputError(f"{name} is empty")
     return values
-
-
-def _slow(problem: Problem, backend: Backend) -> bool:
-    """Whether a default backend would take minutes on this problem."""
-    d = problem.formulation
-    rows, features = len(d.live), d.gram.features
-    if backend.name == "ipm":
-        rank = math.isqrt(MAX_IPM_WORK // rows)
-        if features is not None:
-            return features.shape[1] > rank
-        return d.n > rank and not d.gram.is_thin(min(rank, d.n // 2))
-    if features is None or (problem.side, backend.name) == ("dual", "osqp"):
-        entries = rows**2
-    else:  # it sees only the features, and its work is linear in their longer dimension
-        used = features.nnz if sp.issparse(features) else features.size
-        entries = max(used, features.shape[1], min(rows, features.shape[1]) ** 2)
-    return backend.name in GENERAL and entries > MAX_GENERAL_ENTRIES
 
 
 def _size(svm: Formulation) -> str:

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qpsvm.backends import SMO
+from qpsvm.backends import SMO, Auto
 from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations import Formulation
@@ -80,19 +80,17 @@ class BaseSVM(BaseEstimator):
 
     def _solve(self, formulation: Formulation) -> Solution:
         limit = None if self.max_iter == -1 else self.max_iter
-        backend, linear = self.backend, isinstance(formulation.kernel, Linear)
-        if backend == "smo" or backend == "auto" and not linear:  # where "auto" would start too
+        backend = self.backend
+        if backend in (SMO.name, Auto.name):
             cache = number("cache_size", self.cache_size, closed=True)
-            backend = SMO(cache_mb=cache, shrinking=flag("shrinking", self.shrinking))
+            smo = SMO(cache_mb=cache, shrinking=flag("shrinking", self.shrinking))
+            backend = smo if backend == SMO.name else Auto(smo)
         try:
             solution = solve(formulation, backend, tol=self.tol, max_iter=limit)
         except NotCertifiedError as error:
-            if limit and error.solution.status == "limit":
-                solution = error.solution
-            elif self.backend == "auto" and backend != "auto":
-                solution = solve(formulation, tol=self.tol, max_iter=limit, start=error.solution)
-            else:
+            if not (limit and error.solution.status == "limit"):
                 raise
+            solution = error.solution
         if self.verbose:
             print(solution)
         return solution
