@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from qpsvm.backends import as_backend
+from qpsvm.backends import Auto
 from qpsvm.errors import DeclinedError, InputError, NotCertifiedError, TooLargeError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels.gram import TALL
@@ -13,14 +13,14 @@ from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import integer, number, vector
 from qpsvm.solving.attempt import attempt
 from qpsvm.solving.infeasibility import obstruction
-from qpsvm.solving.plan import plan_for
+from qpsvm.solving.plan import is_automatic, plan_for
 from qpsvm.solving.remedies import explain, noise
 from qpsvm.solving.solution import Solution
 
 
 def solve(
     problem: Formulation | Problem,
-    backend: str | Backend = "auto",
+    backend: str | Auto | Backend = "auto",
     *,
     tol: float = 1e-6,
     max_iter: int | None = None,
@@ -35,7 +35,7 @@ def solve(
     ----------
     problem : Formulation, Primal or Dual
         A formulation stands for its dual.
-    backend : {"auto", "smo", "ipm", "cd", "cvxpy", "osqp", "exact"} or Backend
+    backend : {"auto", "smo", "ipm", "cd", "cvxpy", "osqp", "exact"}, Auto or Backend
         "auto" picks by structure, and moves on when a backend stalls.
     tol : float
         The largest scale-free KKT residual, and gap relative to ‖w‖², that count as optimal.
@@ -59,8 +59,7 @@ def solve(
     max_iter = None if max_iter is None else integer("max_iter", max_iter)
     time_limit = None if time_limit is None else number("time_limit", time_limit)
     initial = _initial(formulation, start)
-    automatic = isinstance(backend, str) and backend == "auto"
-    plan = plan_for(side) if automatic else [(side, as_backend(backend))]
+    plan = plan_for(side, backend)
 
     tried: list[Solution] = []
     with serial_blas():
@@ -93,7 +92,7 @@ def solve(
             raise obstacle
         solution.status = "infeasible"
     if strict and not solution.kkt.ok:
-        raise NotCertifiedError(explain(solution, automatic), solution)
+        raise NotCertifiedError(explain(solution, is_automatic(backend)), solution)
     return solution
 
 
