@@ -24,7 +24,7 @@ NEGLIGIBLE = 1e-6  # of the largest α
 EXCUSED = 3.0  # times a row's rounding error: well within what the certificate excuses
 THIN = 4  # points for each column of a kernel's factor, from which the path's w beats its α
 MAX_STEPS, LEAST_RELEASED = 30, 50  # face steps, and the rows that each may take off their bounds
-MAX_PASSES, CORRECTIONS = 12, 3  # in feature space: sets of free rows, and solves with each factor
+MAX_PASSES, CORRECTIONS = 30, 3  # in feature space: sets of free rows, and solves with each factor
 CHEAP = 2e7  # rows × columns² of a solve in feature space that is worth a try on any shape
 DRIFT = 1e-4  # of its size: how far the rounding of its residual may move an α without ridge
 
