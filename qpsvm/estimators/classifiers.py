@@ -16,11 +16,12 @@ from qpsvm import formulations
 from qpsvm.errors import InputError
 from qpsvm.estimators.base import BaseSVM, weights
 from qpsvm.estimators.calibration import Declare, calibrate
+from qpsvm.fitting.task import Solver, automatic
 from qpsvm.model import Model
 from qpsvm.model.pairs import ranks
 from qpsvm.model.probability import Sigmoids
-from qpsvm.multiclass import OneVsOne, Pair, one_vs_one
-from qpsvm.runtime.validation import Array, flag, option
+from qpsvm.multiclass import OneVsOne, one_vs_one
+from qpsvm.runtime.validation import Array, flag, number, option
 from qpsvm.solving import Solution
 
 
@@ -40,23 +41,23 @@ class _Classifier(ClassifierMixin, BaseSVM):
         X, y = self._validated(X, y)
         check_classification_targets(y)
         pairs = one_vs_one(
-            self._formulation,
+            self._make(),
             X,
             y,
             kernel=kernel,
             sample_weight=sample_weight,
             class_weight=self._class_weight(y),
-            solver=self._solve,
+            solver=self._solver(),
         )
-        pairs = replace(pairs, solutions=[self._rescaled(pair) for pair in pairs.solutions])
+        pairs = self._rescaled(pairs)
         self._sigmoids = self._calibrate(pairs, sample_weight) if probability else None
-        support, reports = pairs.support, [pair.kkt for pair in pairs.solutions]
-        self._adopt(pairs.model, reports, pairs.X, support, pairs.coef[support])
+        support = pairs.support
+        self._adopt(pairs.model, [pairs.kkt], pairs.X, support, pairs.coef[support])
         self.classes_ = pairs.classes.astype(np.asarray(y).dtype)
         self.class_weight_ = pairs.class_weight
         counts = np.bincount(pairs.codes[support], minlength=len(self.classes_))
         self.n_support_ = counts.astype(np.int32)
-        self.n_iter_ = np.array([pair.iterations for pair in pairs.solutions], np.int32)
+        self.n_iter_ = pairs.iterations.astype(np.int32)
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -98,15 +99,24 @@ class _Classifier(ClassifierMixin, BaseSVM):
     def model_(self, model: Model) -> None:
         self.__dict__["model_"] = model
 
-    def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
+    def _make(self) -> Declare:
+        """What declares the problem of a pair of classes."""
         raise NotImplementedError
+
+    def _solver(self) -> Solver:
+        """`_solve`, after a batch if no parameter asks for a single solve."""
+        if not automatic(self.backend) or self.max_iter != -1 or self.verbose:
+            return Solver(self._solve)
+        number("cache_size", self.cache_size, closed=True)  # a batch reads neither of these
+        flag("shrinking", self.shrinking)
+        return Solver(self._solve, batch_tol=number("tol", self.tol))
 
     def _for_folds(self, X: Any, y: Array, **settings: Any) -> Declare:
         """What declares the problem of these rows on a part of them, with margins at f = ±1."""
-        return self._formulation
+        return self._make()
 
-    def _rescaled(self, pair: Pair) -> Pair:
-        return pair
+    def _rescaled(self, pairs: OneVsOne) -> OneVsOne:
+        return pairs
 
     @property
     def _probability(self) -> bool:
@@ -162,10 +172,15 @@ class SVC(_Classifier):
     C: float = 1.0
     slack: str = "l1"
 
-    def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
-        if np.array_equal(self.C, np.inf):  # no slack is left for a loss or a weight to price
-            return formulations.HardMargin(X, y, kernel=settings["kernel"])
-        return formulations.SoftMargin(X, y, C=self.C, slack=self.slack, **settings)
+    def _make(self) -> Declare:
+        if np.array_equal(self.C, np.inf):
+            return _hard_margin
+        return partial(formulations.SoftMargin, C=self.C, slack=self.slack)
+
+
+def _hard_margin(X: Any, y: Array, kernel: Any, **weights: Any) -> formulations.Formulation:
+    """No slack is left for a loss or a weight to price."""
+    return formulations.HardMargin(X, y, kernel=kernel)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -173,6 +188,9 @@ class NuSVC(_Classifier):
     """``sklearn.svm.NuSVC`` over `qpsvm.NuSVC`, with the additions that `SVC` lists but `slack`."""
 
     nu: float = 0.5
+
+    def _make(self) -> Declare:
+        return self._formulation
 
     def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
         factors = settings.pop("class_weight", {})
@@ -196,9 +214,6 @@ class NuSVC(_Classifier):
         rho = max(plain.variables["ρ"], plain.point.squared_norm / self.nu)  # ρ, unless cut short
         return 1 / (np.sum(settings.get("sample_weight", len(y))) * rho)
 
-    def _rescaled(self, pair: Pair) -> Pair:
+    def _rescaled(self, pairs: OneVsOne) -> OneVsOne:
         """LIBSVM divides by ρ, which puts the margins at f = ±1."""
-        if (rho := pair.variables.get("ρ", 1)) <= 0:  # only if cut short
-            return pair
-        w = None if pair.w is None else pair.w / rho
-        return replace(pair, coef=pair.coef / rho, b=pair.b / rho, w=w)
+        return pairs.divided_by("ρ")

@@ -1,6 +1,6 @@
 """Declare any two-class formulation on any two labels. It sees them as −1 and +1."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from inspect import Parameter, signature
 from typing import Any
@@ -28,21 +28,29 @@ def declare(
 
     `weight` holds the weights of the samples, and `factors` those of the two classes.
     """
-    if weight is not None:
-        arguments["sample_weight"] = weight
     if factors is not None and takes(make, "class_weight"):
-        arguments["class_weight"] = {-1: factors[0], 1: factors[1]}
-    elif factors is not None:
-        arguments["sample_weight"] = factors[positive.astype(int)] * (
-            1 if weight is None else weight
-        )
+        arguments["class_weight"], factors = {-1: factors[0], 1: factors[1]}, None
+    arguments |= weighted(weight, factors, positive.astype(np.int64))
+    problem = signed(make, X, positive, **arguments)
+    problem.classes = labels
+    return problem
+
+
+def weighted(weight: Array | None, factors: Array | None, codes: Array) -> dict[str, Array]:
+    """`sample_weight` as an argument that carries the `factors` of the classes too, if any."""
+    if factors is not None:
+        weight = factors[codes] * (1 if weight is None else weight)
+    return {} if weight is None else {"sample_weight": weight}
+
+
+def signed(make: Make, X: Matrix, positive: Array, /, **arguments: Any) -> Formulation:
+    """``make(X, y, **arguments)`` with y = +1 where `positive`, else −1."""
     problem = make(X, np.where(positive, 1, -1), **arguments)
     if problem.classes is not None and problem.classes.tolist() != [-1, 1]:
         raise InputError(
             f"{name_of(make)} gets y as −1 and +1, so it must declare classes=(-1, 1), "
             f"not {tuple(problem.classes.tolist())}"
         )
-    problem.classes = labels
     return problem
 
 
@@ -54,15 +62,6 @@ def require_weights(make: Make, by_sample: bool, by_class: bool) -> None:
         raise InputError(f"{name_of(make)} takes no sample_weight")
     if by_class and not takes(make, "class_weight"):
         raise InputError(f"{name_of(make)} takes no class_weight, nor a sample_weight to carry it")
-
-
-def bound_class_weight(make: Make) -> tuple[Make, Mapping[Any, float] | None]:
-    """Take out a `class_weight` mapping that `functools.partial` bound: it names real labels."""
-    if isinstance(make, partial) and isinstance(make.keywords.get("class_weight"), Mapping):
-        keywords = dict(make.keywords)
-        mapping = keywords.pop("class_weight")
-        return partial(make.func, *make.args, **keywords), mapping
-    return make, None
 
 
 def takes(make: Make, name: str) -> bool:

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from qpsvm.errors import InputError, QPSVMError
+from qpsvm.fitting import Fitter, Kind, Pieces, Spaces, Task
 from qpsvm.formulations import inputs
 from qpsvm.model import column_names
 from qpsvm.runtime.ownership import private
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Array, column, number, vector
-from qpsvm.selection.fold import Fold, Pieces
-from qpsvm.selection.table import Tables
-from qpsvm.selection.task import CACHE_MB, Task, listed
+from qpsvm.selection import scoring
+from qpsvm.selection.arguments import CACHE_MB, Study, listed
+from qpsvm.selection.held_out import Decisions, require_pieces
 from qpsvm.solving import Solution
 
 
@@ -27,10 +28,9 @@ class Path:
     C : ndarray
     solutions : list of Solution
     train_error, validation_error : ndarray
-        The share of wrong labels, or for regression the mean squared error. `validation_error` is
-        None without validation samples.
+        The error that `error_name` names. `validation_error` is None without validation samples.
     error_name : str
-        "error rate" or "mean squared error".
+        "error rate", "mean squared error" or "share of misordered pairs".
     """
 
     C: Array
@@ -82,55 +82,61 @@ def path(
     cache_mb: float = CACHE_MB,
     **settings: Any,
 ) -> Path:
-    """Solve a two-class or regression formulation for each value in `C`.
+    """Solve one problem for each value in `C`.
 
-    `validation` is a pair (X, y) of other samples to measure the error on. The remaining arguments
-    are as in `search`. A fit that cannot be certified raises.
+    `validation` is a pair (X, y) of other samples to measure the error on, or for a ranking
+    (X, y, group). The remaining arguments are as in `search`. A fit that cannot be certified raises.
     """
     values = sorted(number("C", value) for value in listed("C", C))
-    task = Task.of(formulation, X, y, settings, [{"C": values[0]}], backend, tol, cache_mb)
-    if len(task.classes) > 2:
+    study = Study.of(formulation, X, y, settings, [{"C": values[0]}], backend, tol, cache_mb)
+    task, (kernel, class_weight, arguments) = study.task, study.at({})
+    if task.kind is Kind.PAIRS and len(task.classes) > 2:
         raise InputError(
             f"y has {len(task.classes)} classes, but a path has one margin and so "
             "takes two; search takes more"
         )
     task = replace(task, X=private(task.X))  # the solutions go on reading kernel values from it
-    everyone, (kernel, arguments) = np.arange(task.n), task.at({})
     held_out = None if validation is None else _held_out(task, validation, kernel)
+    everyone = np.arange(task.n)
+    pieces = Pieces.of(task, [everyone], class_weight, len(values))
+    require_pieces(len(pieces) > 0)
+    trained = Decisions.before(task, everyone, pieces.factors[0] > 0, len(values))
     solutions: list[Solution] = []
-    errors: list[float] = []
-    near: Pieces = {}
     with serial_blas(), progress("path") as report:
-        fold = Fold(task, everyone, kernel, Tables(task))
-        for value in values:
-            try:
-                fit = fold.fit(arguments | {"C": value}, near)
-            except QPSVMError as error:
-                error.args = (f"at C={value:g}: {error}",)
-                raise
-            fit.require_two_classes()
-            near = fit.pieces
-            solutions.append(near[0].solution)
-            solutions[-1].formulation.feature_names = column_names(X)
-            errors.append(task.error(task.y, task.predict(fold.decide(fit, everyone)), task.weight))
+        space = Spaces(task, study.spaces.budget).of(kernel, everyone)
+        fitter = Fitter(task, space, [arguments | {"C": value} for value in values])
+        for value, piece in zip(values, fitter.each(pieces), strict=True):
+            trained.enter(piece, space)
+            for error in trained.errors.values():
+                if isinstance(error, QPSVMError):
+                    error.args = (f"at C={value:g}: {error}",)
+                raise error
+            solutions.append(piece.solution)
             report(len(solutions) / len(values), f"C={value:g}")
-    result = Path(np.array(values), solutions, np.array(errors), None, task.error_name)
+    for solution in solutions:
+        solution.formulation.feature_names = column_names(X)
+        vars(solution).pop("model", None)  # it was made without the names
+    errors = scoring.error(task, task.y, trained.predictions, task.weight, scoring.group_of(task))
+    result = Path(np.array(values), solutions, errors, None, scoring.error_name(task))
     if held_out is not None:
-        points, truth = held_out
-        result.validation_error = np.array(
-            [task.error(truth, solution.model.predict(points), None) for solution in solutions]
-        )
+        points, truth, group = held_out
+        predicted = np.array([solution.model.predict(points) for solution in solutions])
+        result.validation_error = scoring.error(task, truth, predicted, None, group)
     return result
 
 
-def _held_out(task: Task, validation: Any, kernel: Any) -> tuple[Any, Array]:
-    if not (isinstance(validation, tuple | list) and len(validation) == 2):
-        raise InputError("validation must be a pair (X, y)")
-    X, y = validation
+def _held_out(task: Task, validation: Any, kernel: Any) -> tuple[Any, Array, Any]:
+    """The points, y and groups of the validation samples."""
+    grouped = scoring.group_of(task) is not None
+    if not (isinstance(validation, tuple | list) and len(validation) == 2 + grouped):
+        raise InputError(f"validation must be {'(X, y, group)' if grouped else 'a pair (X, y)'}")
+    X, y, group = (*validation, None)[:3]
     n = inputs.count(X, kernel)
-    if not task.classifies:
-        return X, vector("the y of validation", y, n)
+    if task.kind is Kind.VALUES:
+        return X, vector("the y of validation", y, n), None
+    if task.kind is Kind.ORDER:
+        return X, inputs.encode(y, n, "the y of validation")[1], group
     y = column("the y of validation", np.asarray(y), n)
     if unknown := [label for label in y.tolist() if label not in task.classes.tolist()]:
         raise InputError(f"validation has the label {unknown[0]!r}, which is not in y")
-    return X, y
+    return X, y, None
