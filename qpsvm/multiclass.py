@@ -1,23 +1,25 @@
 """Any number of classes, by one two-class problem for each pair."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, QPSVMError
 from qpsvm.fitting import Alone, Fitter, Kind, Pieces, Solver, Space, Task, Together, workers
-from qpsvm.fitting.pieces import Lists
+from qpsvm.fitting.kept import Kept
 from qpsvm.fitting.task import by_sample, training_points, unbound
 from qpsvm.formulations import Formulation, inputs, signs
 from qpsvm.kernels import Kernel, Linear
 from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.model import Model, column_names, explicit_features
 from qpsvm.runtime.cached import cached_property
-from qpsvm.runtime.validation import Array, Floats, Ints, Matrix
+from qpsvm.runtime.threads import serial_blas
+from qpsvm.runtime.validation import Array, Ints, Matrix, dense
 from qpsvm.solving import Solution, batch, solve
 
 # Pairs that no batch takes go on threads from this many entries of X each. Smaller ones are mostly
@@ -44,76 +46,6 @@ class Pair:
     iterations: int
 
 
-class _Answers(NamedTuple):
-    """Some pairs as arrays. Pair ``pairs[k]`` has the samples ``rows.at(k)``, with their `coef`."""
-
-    pairs: Ints
-    rows: Lists
-    coef: Floats
-    b: Floats
-    iterations: Ints
-    shortfall: Floats
-    w: Floats | None  # of a single pair, if it does not follow from `coef`
-    source: Together | tuple[dict[str, float], float, KKTReport]
-
-    @classmethod
-    def alone(cls, piece: Alone) -> Self:
-        found, size = piece.solution, len(piece.samples)
-        if len(found.coef) != size or len(found.formulation.parts.columns):
-            raise InputError(
-                "one against one keeps only a coefficient for each sample and a bias, but this "
-                "declaration's f has further points or columns"
-            )
-        return cls(
-            np.array([piece.pair]),
-            Lists.of(piece.samples, [size]),
-            found.coef,
-            np.array([found.b]),
-            np.array([found.iterations]),
-            np.array([found.kkt.shortfall]),
-            found.model.w if found.formulation.keeps_w else None,
-            (found.variables, found.objective, found.kkt),
-        )
-
-    @classmethod
-    def together(cls, found: Together) -> Self:
-        answers, done, samples = found.answers, found.problems, found.pieces.samples()
-        rows = Lists(np.arange(found.starts[-1]), found.starts).take(done)
-        coef, sample = answers.coef[rows.values], answers.sample[rows.values]
-        if not np.array_equal(sample, samples.values):  # a sample may have several rows, or none
-            shift = np.arange(len(done)) * (samples.values.max() + 1)
-            keys = samples.values + np.repeat(shift, samples.sizes)
-            places = np.searchsorted(keys, sample + np.repeat(shift, rows.sizes))
-            coef = np.bincount(places, coef, len(keys))
-        numbers = answers.b[done], answers.iterations[done], answers.shortfall[done]
-        return cls(found.pieces.pair, samples, coef, *numbers, None, found)
-
-    def coef_at(self, k: int) -> Floats:
-        return self.coef[self.rows.starts[k] : self.rows.starts[k + 1]]
-
-    def variables(self, k: int) -> dict[str, Any]:
-        if not isinstance(self.source, Together):
-            return self.source[0]
-        p = self.source.problems[k]
-        u = self.source.answers.u[p]
-        places = self.source.variables[p].items()
-        return {name: float(u[at.start]) if at.stop == at.start + 1 else u[at] for name, at in places}
-
-    def verdict(self, k: int) -> tuple[float, KKTReport]:
-        """The objective and the certificate."""
-        if not isinstance(self.source, Together):
-            return self.source[1:]
-        answers, p = self.source.answers, int(self.source.problems[k])
-        return float(answers.objective[p]), answers.report(p)
-
-    def divided(self, name: str) -> Self:
-        """With each f divided by the free variable `name`, where that is positive."""
-        by = np.array([self.variables(k).get(name, 1.0) for k in range(len(self.pairs))])
-        by[by <= 0] = 1
-        w = None if self.w is None else self.w / by
-        return self._replace(coef=self.coef / np.repeat(by, self.rows.sizes), b=self.b / by, w=w)
-
-
 @dataclass(eq=False, repr=False)
 class OneVsOne:
     """The solutions of all pairs of classes, in the order (0, 1), (0, 2), …, (1, 2), ….
@@ -132,19 +64,19 @@ class OneVsOne:
     classes: Array
     class_weight: Array
     codes: Array
-    _parts: Sequence[_Answers]
+    _parts: Sequence[Kept]
 
     @cached_property
     def solutions(self) -> list[Pair]:
         """What is kept of each pair's solution."""
-        found = [self._pair(part, k) for part in self._parts for k in range(len(part.pairs))]
+        found = [pair for part in self._parts for pair in self._pairs(part)]
         return [found[k] for k in self._order]
 
     @property
     def kkt(self) -> KKTReport:
         """The certificate of the worst pair."""
         part = max(self._parts, key=lambda part: part.shortfall.max())
-        return part.verdict(int(part.shortfall.argmax()))[1]
+        return part.verdict(int(part.shortfall.argmax())).kkt
 
     @property
     def iterations(self) -> Ints:
@@ -175,10 +107,7 @@ class OneVsOne:
         explicit = isinstance(self.kernel, Linear) or any(p.w is not None for p in self._parts)
         used = self.support[:0] if explicit else self.support
         coef, b = self.coef[used], np.concatenate([part.b for part in self._parts])[self._order]
-        w = None
-        if explicit:
-            each = [self._weights(part, k) for part in self._parts for k in range(len(part.pairs))]
-            w = np.array(each)[self._order].T
+        w = np.vstack([self._weights(p) for p in self._parts])[self._order].T if explicit else None
         counts = np.bincount(self.codes[used], minlength=len(self.classes))
         shared = (self.classes, self.X.shape[1] if self.X.ndim == 2 else None, self.feature_names)
         vectors = self.kernel.landmarks(self.X, used)
@@ -195,20 +124,24 @@ class OneVsOne:
     def _order(self) -> Ints:
         return np.argsort(np.concatenate([part.pairs for part in self._parts]), kind="stable")
 
-    def _pair(self, part: _Answers, k: int) -> Pair:
-        w = self._weights(part, k) if isinstance(self.kernel, Linear) else part.w
-        f = part.rows.at(k), part.coef_at(k), float(part.b[k]), w
-        return Pair(*f, part.variables(k), *part.verdict(k), int(part.iterations[k]))
+    def _pairs(self, part: Kept) -> Iterator[Pair]:
+        explicit = isinstance(self.kernel, Linear) or part.w is not None
+        weights = self._weights(part) if explicit else [None] * len(part.pairs)
+        for k, w in enumerate(weights):
+            f = part.rows.at(k), part.coef_at(k), float(part.b[k]), w
+            yield Pair(*f, *part.verdict(k), int(part.iterations[k]))
 
-    def _weights(self, part: _Answers, k: int) -> Array:
+    def _weights(self, part: Kept) -> Array:
+        """A row for each pair."""
         if part.w is not None:
-            return part.w
-        return explicit_features(self.kernel, self.X[part.rows.at(k)]).T @ part.coef_at(k)
+            return part.w[None]
+        used, columns = np.unique(part.rows.values, return_inverse=True)
+        coef = sp.csr_matrix((part.coef, columns, part.rows.starts))
+        return dense(coef @ explicit_features(self.kernel, self.X[used]))
 
     def __repr__(self) -> str:
-        certified = sum(
-            len(part.pairs) for part in self._parts if part.verdict(0)[1].ok
-        )  # a batch holds only certified pairs
+        # A part is a single pair, or pairs that a batch has certified.
+        certified = sum(len(part.pairs) for part in self._parts if part.verdict(0).kkt.ok)
         return (
             f"OneVsOne({len(self.classes)} classes, {certified} of {len(self._order)} "
             f"pairs optimal, {len(self.support)} support vectors)"
@@ -277,27 +210,30 @@ def one_vs_one(
     return result
 
 
-def _solved(task: Task, space: Space, pieces: Pieces) -> list[_Answers]:
-    work = partial(_solve_pairs, task, space, len(pieces) > 1)
+def _solved(task: Task, space: Space, pieces: Pieces) -> list[Kept]:
     if len(pieces) == 1:
-        return work(pieces)
+        with serial_blas():
+            return _solve_pairs(task, space, pieces, named=False, lazy=False)
     rows = task.piece_size
     batched = rows <= batch.MAX_ROWS and Fitter(task, space, [{}]).batches
     large = rows / task.n * task.X.size >= THREADED_ENTRIES and rows < THREADED_ROWS
     team = workers.Team.of(None, threaded=large and not batched and len(task.classes) > 3)
     size = JOB_SAMPLES if batched and team.local else pieces.sizes.sum() / workers.JOBS
+    # Reports can wait where a batch holds little meanwhile, and nothing that the caller may edit.
+    lazy = team.local and task.row_wise and space.kernel.domain != GRAM_MATRICES
+    work = partial(_solve_pairs, task, space, named=True, lazy=lazy)
     found = team.results("Pairs of classes", work, list(pieces.parts(size)))
     return [part for parts in found for part in parts]
 
 
-def _solve_pairs(task: Task, space: Space, named: bool, pieces: Pieces) -> list[_Answers]:
+def _solve_pairs(task: Task, space: Space, pieces: Pieces, named: bool, lazy: bool) -> list[Kept]:
     parts = []
     for found in Fitter(task, space, [{}]).fit(pieces):
         if isinstance(found, Together):
-            parts += [_Answers.together(found)] if len(found.problems) else []
+            parts += [Kept.together(found, lazy)] if len(found.problems) else []
             continue
         if named and isinstance(error := found.outcome, QPSVMError):
             first, second = np.unique(task.y[found.samples]).tolist()
             error.args = (f"classes {first!r} and {second!r}: {error}",)
-        parts.append(_Answers.alone(found))
+        parts.append(Kept.alone(found))
     return parts

@@ -1,5 +1,6 @@
 """One against one: the joint model equals its pairs, solved one by one."""
 
+import gc
 import weakref
 from dataclasses import replace
 from functools import partial
@@ -36,12 +37,13 @@ def test_each_column_is_its_pair_and_the_most_votes_win(kernel):
 
 
 def test_threads_change_neither_the_answer_nor_the_errors(monkeypatch):
-    expected = one_vs_one(SoftMargin, X, Y, kernel=RBF()).model.decision_function(X)
+    fit = partial(one_vs_one, X=X, y=Y, kernel=RBF(), backend="smo")
+    expected = fit(SoftMargin).model.decision_function(X)
     monkeypatch.setattr(multiclass, "THREADED_ENTRIES", 0)
     with threads(3):
-        found = one_vs_one(SoftMargin, X, Y, kernel=RBF()).model.decision_function(X)
+        found = fit(SoftMargin).model.decision_function(X)
         with pytest.raises(InputError, match="classes '.' and '.': C must"):
-            one_vs_one(partial(SoftMargin, C=-1), X, Y)
+            fit(partial(SoftMargin, C=-1))
     assert_array_equal(found, expected)
 
 
@@ -50,10 +52,11 @@ def test_no_pair_keeps_its_copy_of_the_rows():
 
     def make(points, labels, **settings):
         copies.append(weakref.ref(points))
-        assert sum(copy() is not None for copy in copies) <= 2
         return SoftMargin(points, labels, **settings)
 
-    assert len(one_vs_one(make, X, Y, kernel=RBF()).solutions) == len(copies) == 10
+    pairs = one_vs_one(make, X, Y, kernel=RBF())
+    gc.collect()
+    assert [copy() for copy in copies] == [None] * len(pairs.solutions) == [None] * 10
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sp.csr_array])

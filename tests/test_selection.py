@@ -227,8 +227,8 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
     monkeypatch.setattr(sys, "stderr", terminal)
     monkeypatch.setattr(progress, "DELAY", 0)
     monkeypatch.setenv("TERM", "xterm")
-    search(SoftMargin, X, TWO, {"C": [1]}, refit=False)
-    assert "search: 5 of 5" in terminal.getvalue()
+    search(SoftMargin, X, TWO, {"bias": [True, False]}, refit=False)
+    assert "search: 2 of 2" in terminal.getvalue()
 
 
 @pytest.mark.parametrize("y", [TWO, Y], ids=["two", "three"])

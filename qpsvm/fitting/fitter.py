@@ -56,13 +56,11 @@ class Alone:
 
 
 class Together(NamedTuple):
-    """Pieces that a batch certified: its `problems`. Problem p has the rows from `starts[p]`."""
+    """Pieces that a batch certified, and which of its `problems` they are."""
 
     pieces: Pieces
     problems: Ints
     answers: batch.Answers
-    starts: Ints
-    variables: Sequence[Mapping[str, slice]]  # of each problem, their places in u
 
 
 class _Plan(NamedTuple):
@@ -131,7 +129,10 @@ class Fitter:
 
     def declare(self, samples: Ints, factors: Floats | None, setting: int) -> Formulation:
         """The problem on `samples`."""
-        X, arguments = self._points(samples), {"kernel": self.space.kernel, **self.settings[setting]}
+        X, arguments = (
+            self._points(samples),
+            {"kernel": self.space.kernel, **self.settings[setting]},
+        )
         return self.space.declare(
             X, samples, partial(self.task.declare, X, samples, factors, arguments)
         )
@@ -176,11 +177,11 @@ class Fitter:
         """What the batch certifies, and where it left each of its other pieces."""
         assert self.space.gram is not None and self.task.solver.batch_tol is not None
         problems, taken = batch.Batch(self.space.gram, plan.templates), pieces[plan.numbers]
-        starts, sizes = plan.local.starts, plan.local.sizes
+        starts = plan.local.starts
         answers = problems.solve(
-            np.asarray(problems.first)[plan.template] + plan.local.values,
+            problems.first[plan.template] + plan.local.values,
             starts,
-            follows=taken.follows & (sizes == np.roll(sizes, 1)),
+            follows=taken.follows,
             alpha=self._near_alpha(taken, samples, plan) if self.near else None,
             tol=self.task.solver.batch_tol,
         )
@@ -189,9 +190,7 @@ class Fitter:
             int(plan.numbers[p]): np.nan_to_num(answers.alpha[starts[p] : starts[p + 1]], posinf=0)
             for p in np.flatnonzero(~answers.certified)
         }
-        names = np.array([template.layout.variables for template, _ in plan.templates])
-        variables = names[plan.template[starts[:-1]]].tolist()
-        return Together(taken[done], done, answers, starts, variables), unfinished
+        return Together(taken[done], done, answers), unfinished
 
     def _near_alpha(self, pieces: Pieces, samples: Lists, plan: _Plan) -> Floats:
         alpha, starts = np.zeros(len(plan.template)), plan.local.starts
@@ -219,6 +218,8 @@ class Fitter:
                 break
             if len(problem.target) > batch.MAX_ROWS or not self._fits_batch(problem, samples):
                 break  # the others are alike, and may be too large to hold all at once
+            if templates and not _alike(problem, templates[0][0]):
+                continue
             templates.append((problem, samples))
             numbers.append(k)
         sizes = np.array([len(problem.target) for problem, _ in templates], np.int64)
@@ -246,7 +247,10 @@ class Fitter:
                     first[key] = len(templates) if found else -1
                     templates += found
                 table[fold, setting] = first[key]
-        if not templates or any(not np.array_equal(t.owner, templates[0].owner) for t in templates):
+        if not templates or not all(
+            _alike(each, templates[0]) and np.array_equal(each.owner, templates[0].owner)
+            for each in templates[1:]
+        ):
             return None
 
         owner, base = templates[0].owner, table[pieces.fold, pieces.setting]
@@ -280,3 +284,9 @@ class Fitter:
             return []
         fit = all(each.owner.min() >= 0 and self._fits_batch(each, everyone) for each in found)
         return found if fit else []
+
+
+def _alike(one: Formulation, other: Formulation) -> bool:
+    """Whether two problems have the same free variables, as those of one batch must."""
+    same = one.layout.variables == other.layout.variables
+    return same and one.equalities.count == other.equalities.count

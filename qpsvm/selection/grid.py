@@ -191,7 +191,9 @@ def _scored(study: Study, scorer: Scorer, chain: Chain, own: list[int], space: S
         except Exception as error:
             scores = [error] * count
         for (k, cell), score, gap in zip(chain.cells.items(), scores, decisions.gaps, strict=True):
-            outcomes[k, fold] = _failure(cell, fold, score) if isinstance(score, Exception) else (score, gap)
+            outcomes[k, fold] = (
+                _failure(cell, fold, score) if isinstance(score, Exception) else (score, gap)
+            )
     return outcomes
 
 
