@@ -110,7 +110,7 @@ class Fitter:
         for part in pieces.parts(BATCH_SAMPLES if sliced else COPIED_ENTRIES / width):
             samples, declared = part.samples(), {}
             plan = None
-            if self.batches and samples.sizes.min() <= batch.MAX_ROWS:
+            if samples.sizes.min() <= batch.MAX_ROWS and self.batches:
                 plan = self._sliced(part, samples) if sliced else None
                 if plan is None:
                     plan, declared = self._each_declared(part, samples)

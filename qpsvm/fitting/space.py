@@ -41,6 +41,12 @@ class Space:
         with self._lock:
             return self._gram
 
+    @property
+    def stored(self) -> StoredGram | None:
+        """`gram`, if it was stored for the problems to share."""
+        gram = None if self._budget is None else self.gram
+        return gram if isinstance(gram, StoredGram) else None
+
     @cached_property
     def _gram(self) -> Gram | None:
         if self._budget is None and not self.kernel.psd:
@@ -67,9 +73,9 @@ class Space:
 
     def declare(self, X: Matrix, samples: Ints, make: Callable[[], Formulation]) -> Formulation:
         """``make()``, a declaration on the points X of `samples`, with any stored kernel values."""
-        if self._budget is None or not isinstance(self.gram, StoredGram):
+        if (stored := self.stored) is None:
             return make()
-        with known_gram(X, self.kernel, _Part(self.gram, samples)):
+        with known_gram(X, self.kernel, _Part(stored, samples)):
             return make()
 
     def declare_whole(self, X: Matrix, make: Callable[[], Formulation]) -> Formulation:
@@ -81,7 +87,7 @@ class Space:
     def spans(self, problem: Formulation, X: Matrix) -> bool:
         """Whether `problem`, declared on X, has f = Σ coefᵢ K(xᵢ, ·) + b over these points."""
         points, parts = problem.layout.points, problem.parts
-        if self.gram is None or len(parts.columns) or parts.unexplained or problem.sphere:
+        if len(parts.columns) or parts.unexplained or problem.sphere:
             return False
         copied = sp.issparse(X) and sp.issparse(points) and points.shape == X.shape
         same = points is X or copied and (points != X).nnz == 0

@@ -56,7 +56,7 @@ def signed(make: Make, X: Matrix, positive: Array, /, **arguments: Any) -> Formu
 
 def require_weights(make: Make, by_sample: bool, by_class: bool) -> None:
     """Refuse weights that `make` has no argument for."""
-    if takes(make, "sample_weight"):
+    if not (by_sample or by_class) or takes(make, "sample_weight"):
         return
     if by_sample:
         raise InputError(f"{name_of(make)} takes no sample_weight")

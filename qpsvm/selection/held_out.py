@@ -9,7 +9,6 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.fitting import Alone, Kind, Space, Task, Together
-from qpsvm.kernels.gram import StoredGram
 from qpsvm.model.pairs import winners
 from qpsvm.runtime.validation import Array, Floats, Ints, Mask
 
@@ -106,9 +105,9 @@ def decide(answers: Iterable[Together | Alone], folds: Sequence[Decisions], spac
 
 def _decide(piece: Alone, test: Ints, space: Space) -> Floats:
     solution = piece.solution
-    if piece.plain and isinstance(space.gram, StoredGram) and not solution.formulation.keeps_w:
+    if piece.plain and space.stored and not solution.formulation.keeps_w:
         used = np.flatnonzero(solution.coef.reshape(len(piece.samples), -1).any(axis=1))
-        return space.gram.dot(test, piece.samples[used], solution.coef[used]) + solution.b
+        return space.stored.dot(test, piece.samples[used], solution.coef[used]) + solution.b
     return solution.model.decision_function(space.new_points(test, piece.samples))
 
 

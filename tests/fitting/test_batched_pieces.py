@@ -103,7 +103,7 @@ def test_pairs_on_dask(tmp_path):
         return NuSVC(points, signs, kernel=kernel)
 
     cluster = distributed.LocalCluster(
-        n_workers=2, processes=False, host="127.0.0.1", dashboard_address=None
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
     with cluster, distributed.Client(cluster), joblib.parallel_config("dask"):
         found = one_vs_one(make, X, y, kernel=RBF()).model
