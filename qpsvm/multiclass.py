@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, QPSVMError
-from qpsvm.fitting import Alone, Fitter, Kind, Pieces, Solver, Space, Task, Together, workers
+from qpsvm.fitting import Fitter, Kind, Pieces, Solver, Space, Task, Together, workers
 from qpsvm.fitting.kept import Kept
 from qpsvm.fitting.task import by_sample, training_points, unbound
 from qpsvm.formulations import Formulation, inputs, signs
@@ -20,7 +20,7 @@ from qpsvm.model import Model, column_names, explicit_features
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Array, Ints, Matrix, dense
-from qpsvm.solving import Solution, batch, solve
+from qpsvm.solving import Solution, solve
 
 # Pairs that no batch takes go on threads from this many entries of X each. Smaller ones are mostly
 # Python, at which threads only take turns. From THREADED_ROWS on, one pair keeps every thread busy.
@@ -215,7 +215,7 @@ def _solved(task: Task, space: Space, pieces: Pieces) -> list[Kept]:
         with serial_blas():
             return _solve_pairs(task, space, pieces, named=False, lazy=False)
     rows = task.piece_size
-    batched = rows <= batch.MAX_ROWS and Fitter(task, space, [{}]).batches
+    batched = Fitter(task, space, [{}]).batches(rows)
     large = rows / task.n * task.X.size >= THREADED_ENTRIES and rows < THREADED_ROWS
     team = workers.Team.of(None, threaded=large and not batched and len(task.classes) > 3)
     size = JOB_SAMPLES if batched and team.local else pieces.sizes.sum() / workers.JOBS

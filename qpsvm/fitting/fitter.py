@@ -12,6 +12,7 @@ from qpsvm.fitting.pieces import Lists, Pieces
 from qpsvm.fitting.space import Space
 from qpsvm.fitting.task import Kind, Parameters, Task, cut
 from qpsvm.formulations import Formulation, signs
+from qpsvm.kernels.gram import TALL
 from qpsvm.kernels.supplied import GRAM_MATRICES
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import Floats, Ints, Matrix
@@ -22,6 +23,9 @@ BATCH_SAMPLES = 2**18  # over all its problems. A batch takes about 100 bytes fo
 COPIED_ENTRIES = 2**21  # of X, which the declarations of one batch may hold: 16 MB
 # Pieces that are declared each for itself take some kilobytes, which is as much as this many rows.
 DECLARATION_WIDTH = 64
+# Pairs of rows converge slowly where there are far more rows than features. From both of these on,
+# the interior-point method that `solve` would pick is worth a problem's own Python.
+LINEAR_ROWS, ROWS_A_FEATURE = 500, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +97,20 @@ class Fitter:
         self._last: tuple[Ints, Matrix] = (np.empty(0, np.int64), None)
         self._failed: set[tuple[int, int]] = set()
 
+    def batches(self, rows: int) -> bool:
+        """Whether a batch is worth a try for problems with this many rows."""
+        return rows <= batch.MAX_ROWS and rows <= self._most_rows  # which makes the Gram matrix
+
     @cached_property
-    def batches(self) -> bool:
-        """Whether a batch is worth a try."""
+    def _most_rows(self) -> int:
         task = self.task
         if task.solver.batch_tol is None or task.kind not in (Kind.PAIRS, Kind.VALUES):
-            return False
-        return self.space.gram is not None and not sp.issparse(self.space.gram.features)
+            return 0
+        if (gram := self.space.gram) is None or sp.issparse(gram.features):
+            return 0
+        if gram.features is not None:
+            return min(max(LINEAR_ROWS, ROWS_A_FEATURE * gram.features.shape[1]), batch.MAX_ROWS)
+        return batch.MAX_ROWS if self.space.kernel.strictly_positive else TALL  # its rank may be low
 
     def fit(self, pieces: Pieces) -> Iterator[Together | Alone]:
         """The answers, in any order. After an error, its training set and setting get no more."""
@@ -108,9 +119,9 @@ class Fitter:
         sliced = self.task.row_wise and not copies_much
         width = max(X.size / X.shape[0], DECLARATION_WIDTH)
         for part in pieces.parts(BATCH_SAMPLES if sliced else COPIED_ENTRIES / width):
-            samples, declared = part.samples(), {}
-            plan = None
-            if samples.sizes.min() <= batch.MAX_ROWS and self.batches:
+            samples, plan = part.samples(), None
+            declared: dict[int, Formulation] = {}
+            if self.batches(samples.sizes.min()):
                 plan = self._sliced(part, samples) if sliced else None
                 if plan is None:
                     plan, declared = self._each_declared(part, samples)
@@ -209,14 +220,15 @@ class Fitter:
 
     def _each_declared(self, pieces: Pieces, lists: Lists) -> tuple[_Plan, dict[int, Formulation]]:
         """Each piece as its own template, and all that were declared."""
-        declared, templates, numbers = {}, [], []
-        for k in np.flatnonzero(lists.sizes <= batch.MAX_ROWS).tolist():
+        templates: list[tuple[Formulation, Ints]] = []
+        declared, numbers = {}, []
+        for k in np.flatnonzero(lists.sizes <= self._most_rows).tolist():
             samples, factors = lists.at(k), pieces.class_factors(pieces.fold[k])
             try:
                 declared[k] = problem = self.declare(samples, factors, pieces.setting[k])
             except Exception:  # on its own it will raise again, and be reported
                 break
-            if len(problem.target) > batch.MAX_ROWS or not self._fits_batch(problem, samples):
+            if len(problem.target) > self._most_rows or not self._fits_batch(problem, samples):
                 break  # the others are alike, and may be too large to hold all at once
             if templates and not _alike(problem, templates[0][0]):
                 continue
@@ -259,7 +271,7 @@ class Fitter:
             rows = Lists.grouped(np.arange(len(owner)), owner, task.n).take(samples.values)
             local = Lists(rows.values, rows.starts[samples.starts]).ascending()
         sizes = local.sizes
-        numbers = np.flatnonzero((base >= 0) & (sizes > 0) & (sizes <= batch.MAX_ROWS))
+        numbers = np.flatnonzero((base >= 0) & (sizes > 0) & (sizes <= self._most_rows))
         if len(numbers) < len(pieces):
             local, sizes = local.take(numbers), sizes[numbers]
         template = np.repeat(base[numbers], sizes)

@@ -37,10 +37,16 @@ class Kept(NamedTuple):
     @classmethod
     def alone(cls, piece: Alone) -> Self:
         found, size = piece.solution, len(piece.samples)
-        if len(found.coef) != size or len(found.formulation.parts.columns):
+        d = found.formulation
+        if (
+            found.coef.shape != (size,)
+            or d.thresholds
+            or len(d.parts.columns)
+            or d.parts.unexplained
+        ):
             raise InputError(
                 "one against one keeps only a coefficient for each sample and a bias, but this "
-                "declaration's f has further points or columns"
+                "declaration has further points, columns, outputs or thresholds"
             )
         return cls(
             np.array([piece.pair]),
@@ -63,7 +69,7 @@ class Kept(NamedTuple):
             shift = np.arange(len(done)) * (samples.values.max() + 1)
             keys = samples.values + np.repeat(shift, samples.sizes)
             places = np.searchsorted(keys, sample + np.repeat(shift, rows.sizes))
-            coef = np.bincount(places, coef, len(keys))
+            coef = np.bincount(places, coef, len(keys)).astype(float)
         numbers = answers.b[done], answers.iterations[done], answers.shortfall[done]
         verdict: Callable[[int], Verdict] = partial(_verdict, answers, done, answers.objective)
         if not lazy:

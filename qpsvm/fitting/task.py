@@ -110,7 +110,7 @@ class Task:
         """The factor on each class in a fit to `samples`. It is 0 for a class without weight."""
         totals = np.bincount(self.codes[samples], self.weights(samples), len(self.classes))
         if class_weight is None:
-            return 1.0 * (totals > 0)
+            return np.where(totals > 0, 1.0, 0.0)
         return inputs.class_weights(class_weight, self.classes, totals) * (totals > 0)
 
     def declare(

@@ -95,7 +95,7 @@ def decide(answers: Iterable[Together | Alone], folds: Sequence[Decisions], spac
             continue
         pieces = found.pieces
         ends = np.searchsorted(pieces.fold, np.arange(len(folds) + 1))
-        for fold in np.flatnonzero(np.diff(ends)):
+        for fold in np.flatnonzero(np.diff(ends)).tolist():
             own, decisions = slice(ends[fold], ends[fold + 1]), folds[fold]
             problems, settings = found.problems[own], pieces.setting[own]
             values = found.answers.decide(decisions.test, problems)

@@ -29,7 +29,7 @@ class LeaveOneOut:
         f(xᵢ), with a column for each pair of classes or output as in `Model.decision_function`.
     predictions : ndarray
     error : float
-        The weighted share of wrong labels, the mean squared error, or the share of misordered pairs.
+        The weighted share of wrong labels, the mean squared error or the share of misordered pairs.
     error_name : str
     refitted : ndarray of int
         The samples whose removal could change the model.

@@ -85,7 +85,7 @@ def path(
     """Solve one problem for each value in `C`.
 
     `validation` is a pair (X, y) of other samples to measure the error on, or for a ranking
-    (X, y, group). The remaining arguments are as in `search`. A fit that cannot be certified raises.
+    (X, y, group). The other arguments are as in `search`. A fit that cannot be certified raises.
     """
     values = sorted(number("C", value) for value in listed("C", C))
     study = Study.of(formulation, X, y, settings, [{"C": values[0]}], backend, tol, cache_mb)

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
@@ -170,6 +170,7 @@ def test_an_argument_for_each_sample_is_cut_for_folds_and_pairs():
     assert_allclose(found.model.decision_function(X), expected.decision_function(X), atol=1e-6)
 
 
-def test_pairs_refuse_what_their_model_cannot_hold():
-    with pytest.raises(InputError, match="further points or columns"):
-        one_vs_one(monotone, X, LABELS, kernel=KERNEL)
+@pytest.mark.parametrize("make", [monotone, semiparametric, WestonWatkins, Ordinal])
+def test_pairs_refuse_what_their_model_cannot_hold(make):
+    with pytest.raises(InputError, match="further points, columns"):
+        one_vs_one(make, X, LABELS, kernel=KERNEL)
