@@ -37,7 +37,8 @@ class Ranking(Formulation):
             raise InputError("no two samples of a group differ in y, so there is nothing to rank")
         i, j = Symbol("i", self.pairs[:, 0]), Symbol("j", self.pairs[:, 1])
         penalty = Penalty(upper=Symbol("C", number("C", C)))
-        super().__init__(X, Rows(1, 1, penalty, at=At(i) - At(j), over="yᵢ > yⱼ"), kernel=kernel)
+        over = "yᵢ > yⱼ" if group is None else "yᵢ > yⱼ in one group"
+        super().__init__(X, Rows(1, 1, penalty, at=At(i) - At(j), over=over), kernel=kernel)
 
 
 class Ordinal(Formulation):

@@ -1,46 +1,57 @@
-"""Give each number, array and set of samples in a declaration a name of its own to print."""
+"""Give each number, array and set of indices in a declaration a name of its own to print."""
 
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from qpsvm.declaration import Symbol
-from qpsvm.runtime.validation import Array
+from qpsvm.problems.typeset import LOWERED, subscript
+from qpsvm.runtime.validation import Array, Ints, Matrix
 
-SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 SHOWN = 6  # the most members of a set that are listed in full
+Keys = Mapping[str, Ints]  # for each running index, such as i, its value in each row
 
 
 class Names:
     """The names in use. A name that already means something else gets a prime: sᵢ, sᵢ′, sᵢ′′."""
 
-    def __init__(self, d: Any) -> None:
-        self._everyone = np.arange(d.n)
-        self._variables = {
-            *d.names,
-            *(f"{a}ᵢ{'*' * k}" for a in "αξ" for k in range(len(d.layout.blocks))),
-        }
+    def __init__(self, reserved: Iterable[str]) -> None:
+        self._reserved = set(reserved)
         self._meanings: dict[str, list[tuple[Any, Array | None]]] = {}
+        self._objects: dict[str, Matrix] = {}
         self._sets: dict[str, Array] = {}
 
-    def of(self, symbol: Symbol, index: Array | None = None) -> Symbol:
-        """`symbol` as it is to print. Its arrays have an entry for each sample in `index`."""
-        return symbol.renamed(
-            {name: self._name(name, v, index) for name, v in symbol.values.items()}
-        )
+    def of(self, symbol: Symbol, keys: Keys, column: str = "") -> Symbol:
+        """`symbol` as it is to print, without its numbers.
 
-    def of_samples(self, index: Array) -> str:
-        """The name of a set of samples, such as I₁. It is empty for all samples in order."""
-        if np.array_equal(index, self._everyone):
-            return ""
-        known = (name for name, samples in self._sets.items() if np.array_equal(samples, index))
-        name = next(known, f"I{len(self._sets) + 1}".translate(SUBSCRIPTS))
-        self._sets[name] = index
+        Its arrays have an entry for each row of `keys`, and `column` runs over a matrix's columns.
+        """
+        names = {name: self._name(name, v, keys, column) for name, v in symbol.values.items()}
+        return without_values(symbol.renamed(names))
+
+    def of_matrix(self, name: str, matrix: Matrix) -> str:
+        """The name of a matrix, or of a list of points."""
+        while not _same(self._objects.setdefault(name, matrix), matrix):
+            name += "′"
         return name
+
+    def of_set(self, members: Array) -> str:
+        """The name, such as I₁, of the set whose members are the rows of `members`."""
+        known = (name for name, other in self._sets.items() if np.array_equal(other, members))
+        name = next(known, "I" + subscript(str(len(self._sets) + 1)))
+        self._sets[name] = members
+        return name
+
+    def reserve(self, names: Iterable[str]) -> None:
+        """Keep these names for variables."""
+        self._reserved.update(names)
 
     def unused(self, name: str) -> str:
         """`name`, with as many primes as it takes to be new."""
-        taken = name in self._variables or name in self._meanings
+        taken = name in self._reserved or name in self._meanings
         return self.unused(name + "′") if taken else name
 
     @property
@@ -51,30 +62,85 @@ class Names:
 
     @property
     def sets(self) -> list[str]:
-        """Each named set of samples and its members."""
-        return [f"{name} = {{{_members(index)}}}" for name, index in self._sets.items()]
+        """Each named set and its members."""
+        return [f"{name} = {{{listed(members)}}}" for name, members in self._sets.items()]
 
-    def _name(self, name: str, value: Any, index: Array | None) -> str:
-        if np.ndim(value) and "ᵢ" not in name:  # or it would be taken out of its sum
-            name += "ᵢ"
-        while name in self._variables or not all(
-            _agree(value, index, *meaning) for meaning in self._meanings.get(name, ())
+    def _name(self, name: str, value: Any, keys: Keys, column: str) -> str:
+        own = None
+        if np.ndim(value):
+            # An array shows the indices that it depends on, or it would be taken out of their sums.
+            letters = mentioned(name, keys)
+            if len(letters) < len(keys) and not (letters and _follows(value, keys, letters)):
+                letters = list(keys)
+                name = re.sub(f"(?<=.)[{LOWERED[10:]}]+$", "", name) + subscript("".join(keys))
+            own = np.column_stack([keys[letter] for letter in letters])
+            if np.ndim(value) == 2 and not mentioned(name, column):
+                name += subscript(column)
+        while name in self._reserved or not all(
+            _agree(value, own, *meaning) for meaning in self._meanings.get(name, ())
         ):
             name += "′"
-        self._meanings.setdefault(name, []).append((value, index))
+        self._meanings.setdefault(name, []).append((value, own))
         return name
 
 
-def _agree(value: Any, index: Any, other: Any, other_index: Any) -> bool:
-    """Whether one name can stand for both: arrays must be equal on the samples that they share."""
-    if np.ndim(value) == 0 or np.ndim(other) == 0 or np.array_equal(index, other_index):
+def without_values(symbol: Symbol) -> Symbol:
+    """The expression alone. In print, one name may stand for arrays over different samples."""
+    bare = symbol * 1
+    bare.values = dict.fromkeys(symbol.values)
+    return bare
+
+
+def mentioned(name: str, letters: Iterable[str]) -> list[str]:
+    """The `letters` that occur in `name` as a subscript, or on their own as k does in [k ≠ yᵢ]."""
+    return [
+        letter
+        for letter in letters
+        if subscript(letter) in name or name != letter and re.search(rf"\b{letter}\b", name)
+    ]
+
+
+def substituted(text: str, letters: Mapping[str, str]) -> str:
+    """`text` with other letters, or numbers, for some of its indices."""
+    new = {**letters, **{subscript(old): subscript(new) for old, new in letters.items()}}
+    pattern = "|".join(rf"\b{old}\b|{subscript(old)}" for old in letters)
+    return re.sub(pattern, lambda match: new[match[0]], text)
+
+
+def listed(members: Array | Sequence[int]) -> str:
+    """Numbers, or rows of them, with the middle of a long list left out."""
+
+    def text(member: Any) -> str:
+        numbers = np.ravel(member).tolist()
+        return str(numbers[0] if len(numbers) == 1 else tuple(numbers))
+
+    if len(members) <= SHOWN:
+        return ", ".join(map(text, members))
+    return ", ".join([*map(text, members[:3]), "…", text(members[-1])])
+
+
+def _follows(value: Array, keys: Keys, letters: list[str]) -> bool:
+    """Whether `value` depends on these indices alone."""
+    return _is_function(np.column_stack([keys[letter] for letter in letters]), value)
+
+
+def _is_function(keys: Array, values: Array) -> bool:
+    """Whether equal rows of `keys` have equal values."""
+    order = np.lexsort(keys.T)
+    repeats = (keys[order[1:]] == keys[order[:-1]]).all(axis=1)
+    return np.array_equal(values[order[1:][repeats]], values[order[:-1][repeats]])
+
+
+def _agree(value: Any, keys: Array | None, other: Any, other_keys: Array | None) -> bool:
+    """Whether one name can stand for both: arrays must be equal at the indices that they share."""
+    if keys is None or other_keys is None or np.array_equal(keys, other_keys):
         return np.array_equal(value, other)
-    shared = np.isin(index, other_index), np.isin(other_index, index)
-    samples = np.concatenate([index[shared[0]], other_index[shared[1]]]).tolist()
-    values = np.concatenate([value[shared[0]], other[shared[1]]]).tolist()
-    return len(set(zip(samples, values, strict=True))) == len(set(samples))
+    if keys.shape[1:] != other_keys.shape[1:] or value.shape[1:] != other.shape[1:]:
+        return False
+    return _is_function(np.concatenate([keys, other_keys]), np.concatenate([value, other]))
 
 
-def _members(index: Array) -> str:
-    members = index.tolist()
-    return ", ".join(map(str, members if len(index) <= SHOWN else [*members[:3], "…", members[-1]]))
+def _same(first: Matrix, second: Matrix) -> bool:
+    if sp.issparse(first) or sp.issparse(second):
+        return first is second
+    return np.array_equal(first, second)

@@ -1,189 +1,45 @@
-"""Write a declaration as a textbook would, in plain text or LaTeX."""
+"""Write a declaration as a textbook would: either side, and the KKT conditions."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
-from unicodedata import normalize
-
-import numpy as np
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from qpsvm.declaration import Symbol
 from qpsvm.kernels import Linear
-from qpsvm.problems.names import Names
+from qpsvm.problems.blocks import Block, picks
+from qpsvm.problems.indices import ENTRY, added, summed
+from qpsvm.problems.names import listed, substituted
+from qpsvm.problems.symbolic import Symbolic, Variable
+from qpsvm.problems.typeset import Line, as_latex, as_text, plain, subscript
 
-Line = tuple[str, str]
+if TYPE_CHECKING:
+    from qpsvm.formulations import Formulation
 
+__all__ = ["as_latex", "as_text", "equality", "lines"]
 
-@dataclass
-class _Block:
-    """A block of rows in symbols. An infinite bound and a zero ridge are None."""
-
-    alpha: Symbol
-    xi: Symbol
-    sign: Symbol
-    target: Symbol
-    lower: Symbol | None
-    upper: Symbol | None
-    ridge: Symbol | None
-    free: list[Symbol]
-    output: Symbol  # the row's side of the constraint: sign·f(x)
-    goal: Symbol  # and what it must reach
-    samples: str  # the name of the set that i runs over; empty for all samples
-    dummy: Symbol  # the variable that a loss is maximised over
-
-    def each(self, text: str) -> str:
-        return f"{text} for i ∈ {self.samples}" if self.samples else text
-
-    @property
-    def one_sided(self) -> bool:
-        return self.lower is not None and not self.lower.terms
-
-    @property
-    def hard(self) -> bool:
-        return self.upper is None and self.ridge is None and (self.one_sided or self.lower is None)
-
-    @property
-    def loss(self) -> Symbol:
-        xi, alpha = self.xi, self.dummy
-        if self.hard:
-            return Symbol.of(0)
-        if self.ridge is None and self.upper is not None and self.one_sided:
-            return self.upper * xi
-        if self.ridge is None and self.upper is not None and self.lower is not None:
-            return Symbol(f"max({self.upper * xi}, {self.lower * xi})")
-        if self.ridge is not None and self.upper is None and (self.one_sided or self.lower is None):
-            return xi * xi / (2 * self.ridge)
-        value = alpha * xi - (self.ridge or 0) * alpha * alpha / 2
-        return Symbol(f"max({value} : {self.box(alpha)})")
-
-    def box(self, alpha: Symbol) -> str:
-        if self.upper is None:
-            return f"{alpha} ∈ ℝ" if self.lower is None else f"{alpha} ≥ {self.lower}"
-        return ("" if self.lower is None else f"{self.lower} ≤ ") + f"{alpha} ≤ {self.upper}"
-
-    def constraints(self) -> Iterator[str]:
-        slack = Symbol.of(0) if self.hard else self.xi
-        yield f"{self.output} {'≥' if self.one_sided else '='} {self.goal - slack}"
-        if self.one_sided and self.ridge is None and not self.hard:
-            yield f"{self.xi} ≥ 0"
-
-    def complementarity(self) -> Iterator[str]:
-        excess = self.output - self.goal + (0 if self.hard else self.xi)
-        if self.one_sided:
-            yield f"{self.alpha} {excess.bracketed()} = 0"
-        smooth = (self.ridge or 0) * self.alpha
-        if self.one_sided and self.upper is not None:
-            yield f"{(self.upper - self.alpha).bracketed()} {(self.xi - smooth).bracketed()} = 0"
-        elif self.upper is None and (self.one_sided or self.lower is None):
-            yield from [] if self.hard else [f"{self.xi} = {smooth}"]
-        else:
-            for bound, relation in ((self.upper, ">"), (self.lower, "<")):
-                if bound is not None:
-                    yield f"{self.xi} {relation} {smooth} ⇒ {self.alpha} = {bound}"
+Totals = dict[str, Symbol]  # terms by their summation sign
+SECOND = {"i": "j", "k": "l"}  # the indices of the inner sum of a double sum
 
 
-def _blocks(d: Any, names: Names) -> Iterator[_Block]:
-    start = 0
-    for number, rows in enumerate(d.layout.blocks):
-        index = d.layout.places(rows.terms[0])
-        declared = [
-            *rows.symbols.values(),
-            *(rows.coefficients.get(n, Symbol.of(0)) for n in d.names),
-        ]
-        sign, target, lower, upper, ridge, *free = (names.of(s, index) for s in declared)
-        own, start = slice(start, start + len(index)), start + len(index)
-        goal = target
-        for k, (name, coefficient) in enumerate(zip(d.names, free, strict=True)):
-            # sign·f(x) holds offset·sign of this variable. Any rest goes to the other side.
-            if not np.array_equal(d.E.toarray()[own, k], d.offset[k] * d.signs[own]):
-                goal = goal - (coefficient - d.offset[k] * sign) * Symbol(name)
-        bounds = [None if np.isinf(b.evaluate(np.float64)).all() else b for b in (lower, upper)]
-        alpha, xi = (Symbol(f"{letter}ᵢ{'*' * number}") for letter in "αξ")
-        yield _Block(
-            alpha=alpha,
-            xi=xi,
-            sign=sign,
-            target=target,
-            lower=bounds[0],
-            upper=bounds[1],
-            ridge=ridge if ridge.terms else None,
-            free=free,
-            output=sign * Symbol("f(xᵢ)"),
-            goal=goal,
-            samples=names.of_samples(index),
-            dummy=Symbol(names.unused("a")),
-        )
-
-
-def _totals(blocks: list[_Block], term: Callable[[_Block], Symbol]) -> dict[str, Symbol]:
-    """The blocks' terms, added up for each set of samples, by its summation sign."""
-    totals: dict[str, Symbol] = {}
-    for block in blocks:
-        sigma = f"Σ[i ∈ {block.samples}]" if block.samples else "Σᵢ"
-        totals[sigma] = totals.get(sigma, 0) + term(block)
-    return totals
-
-
-def _sums(totals: dict[str, Symbol], factor: float = 1) -> list[str]:
-    return [(factor * total).text(sigma) for sigma, total in totals.items()]
-
-
-def _added(terms: list[str]) -> str:
-    return " + ".join(term for term in terms if term != "0").replace("+ −", "− ") or "0"
-
-
-def equality(d: Any, k: int) -> str:
-    """The left side of the equality that belongs to free variable k, compactly: Σαy.
-
-    It is E[:, k]'α, or minus that if no entry of E[:, k] is positive.
-    """
-    totals = _totals(list(_blocks(d, Names(d))), lambda block: block.alpha * block.free[k])
-    text = _added(_sums(totals, -1 if (d.E.toarray()[:, k] <= 0).all() else 1))
-    return re.sub(r"(?<=.)([+−])", r" \1 ", re.sub("[ᵢ ]", "", text))
-
-
-def _equality(blocks: list[_Block], k: int, cost: Symbol) -> str:
-    totals = _totals(blocks, lambda block: block.alpha * block.free[k])
-    sign = -1 if all(c < 0 for total in totals.values() for c in total.terms.values()) else 1
-    return f"{_added(_sums(totals, sign))} = {sign * cost}"
-
-
-def lines(d: Any, side: str) -> list[Line]:
+def lines(d: "Formulation", side: str) -> list[Line]:
     """A title, the primal or dual, and the KKT conditions, as (label, mathematics) pairs."""
-    names = Names(d)
-    costs = [names.of(cost) for cost in d.layout.costs.values()]
-    blocks, variables = list(_blocks(d, names)), [Symbol(name) for name in d.names]
-    linear = isinstance(d.kernel, Linear)
-    phi, kernel = ("{}", "⟨xᵢ, xⱼ⟩") if linear else ("Φ({})", "K(xᵢ, xⱼ)")
-    coefs = _totals(blocks, lambda block: block.alpha * block.sign)
-    w = _added([f"{sigma} {coef.bracketed()} {phi.format('xᵢ')}" for sigma, coef in coefs.items()])
-    primal_constraints = [block.each(text) for block in blocks for text in block.constraints()]
-    dual_constraints = [block.each(block.box(block.alpha)) for block in blocks]
-    dual_constraints += [_equality(blocks, k, cost) for k, cost in enumerate(costs)]
+    symbols = Symbolic(d)
+    blocks = symbols.blocks
+    primal = [block.indices.each(text) for block in blocks for text in block.constraints()]
+    dual = [block.indices.each(block.box(block.alpha)) for block in blocks]
+    dual += [_equality(d, blocks, u) for u in symbols.variables]
+    slackness = [block.indices.each(text) for block in blocks for text in block.complementarity()]
+    each = ENTRY * (d.S.outputs > 1)
+    w = _for_each(f"w{subscript(each)} = {_w(d, blocks)}", each)
 
     if side == "primal":
-        unsummed = sum((c * u for c, u in zip(costs, variables, strict=True)), Symbol("‖w‖²") / 2)
-        objective = [str(d.scale * unsummed), *_sums(_totals(blocks, lambda b: b.loss), d.scale)]
-        verb, constraints, others = "minimise", primal_constraints, dual_constraints
+        sections = {"minimise": [_primal_objective(d, symbols)], "subject to": primal}
     else:
-        objective = _sums(_totals(blocks, lambda b: b.target * b.alpha), d.scale)
-        half = str(Symbol.of(d.scale) / 2)
-        objective.append(("−" if half == "1" else f"−{half} ") + _squared_norm(coefs, kernel, w))
-        smooth = _totals(blocks, lambda b: (b.ridge or 0) * b.alpha * b.alpha / 2)
-        objective += _sums(smooth, -d.scale)
-        verb, constraints, others = "maximise", dual_constraints, primal_constraints
-    conditions = [f"w = {w}", *others]
-    conditions += [block.each(text) for block in blocks for text in block.complementarity()]
-
-    bias = [str(u * offset) for u, offset in zip(variables, d.offset, strict=True)]
-    f = _added([f"⟨w, {phi.format('x')}⟩", *bias])
-    sections = {
-        verb: [_added(objective)],
-        "subject to": constraints,
-        "KKT": conditions,
-        "where": [", ".join([f"f(x) = {f}", *names.numbers]), *names.sets],
-    }
+        sections = {"maximise": [_dual_objective(d, blocks)], "subject to": dual}
+    sections["KKT"] = [w, *(dual if side == "primal" else primal), *slackness]
+    definitions = ", ".join([_f(d, symbols.variables), *symbols.names.numbers])
+    sections["where"] = [definitions, *symbols.names.sets]
     body = [
         ("" if i else label, text)
         for label, texts in sections.items()
@@ -192,69 +48,131 @@ def lines(d: Any, side: str) -> list[Line]:
     return [(f"{type(d).__name__}, {side}: {d.n} samples, {d.kernel}", ""), *body]
 
 
-def _squared_norm(coefs: dict[str, Symbol], kernel: str, w: str) -> str:
-    """‖w‖² in the multipliers: a double sum, unless the rows run over several sets of samples."""
-    if len(coefs) > 1:
-        return f"‖{w}‖²"
-    [(sigma, total)] = coefs.items()
-    inner, coef = sigma.replace("ᵢ", "ⱼ").replace("[i", "[j"), total.bracketed()
-    return f"{sigma} {inner} {coef} {coef.replace('ᵢ', 'ⱼ')} {kernel}"
+def equality(d: "Formulation", k: int) -> str:
+    """The left side of the equality that belongs to entry k of u, compactly: Σαy, or Σₖ α₇ₖ.
+
+    It is E[:, k]'α, or minus that if no entry of E[:, k] is positive.
+    """
+    symbols, places = Symbolic(d), d.layout.variables
+    u = next(u for u in symbols.variables if k < places[u.name].stop)
+    entry = k - places[u.name].start
+    if u.columns:
+        column, entry = divmod(entry, d.S.outputs)
+        u = replace(u, columns=[u.columns[column]])
+    sign = -1 if (d.E.value[d.E.point == k] <= 0).all() else 1
+    text = added(_sums(_stationarity(d, symbols.blocks, u), sign))
+    if u.letter:
+        return plain(substituted(text, {u.letter: str(entry)}))
+    if any(list(block.indices.keys) != ["i"] for block in symbols.blocks):
+        return plain(text)
+    return re.sub(r"(?<=.)([+−])", r" \1 ", re.sub("[ᵢ ]", "", plain(text)))
 
 
-def as_text(lines: list[Line]) -> str:
-    """Plain Unicode text."""
-    return "\n".join([lines[0][0], *(f"  {label:<12}{text}" for label, text in lines[1:]), ""])
+def _primal_objective(d: "Formulation", symbols: Symbolic) -> str:
+    half = Symbol.of(d.scale) / 2
+    if d.S.outputs == 1:
+        terms = [str(half * Symbol("‖w‖²"))]
+    else:
+        terms = [summed(half * Symbol("‖wₖ‖²"), "Σₖ")]
+    for u in symbols.variables:
+        entries = u.entry(u.letter)
+        if u.name in d.layout.vectors and u.columns and u.cost.terms:
+            priced = Symbol(f"⟨{u.cost}, {entries}⟩")
+        else:
+            priced = u.cost * entries
+        terms.append(summed(d.scale * priced, u.letter and "Σ" + subscript(u.letter)))
+    return added([*terms, *_sums(_totals(symbols.blocks, lambda b: b.loss), d.scale)])
 
 
-_GREEK = {
-    "α": "alpha",
-    "β": "beta",
-    "γ": "gamma",
-    "δ": "delta",
-    "ε": "varepsilon",
-    "η": "eta",
-    "λ": "lambda",
-    "μ": "mu",
-    "ν": "nu",
-    "ξ": "xi",
-    "ρ": "rho",
-    "σ": "sigma",
-    "τ": "tau",
-    "Φ": "Phi",
-}
-_LATEX = str.maketrans(
-    {letter: f"\\{name} " for letter, name in _GREEK.items()}
-    | {special: f"\\{special}" for special in "#$%&_{}"}
-    | {
-        "ᵢ": "_i",
-        "ⱼ": "_j",
-        "²": "^2",
-        "½": r"\tfrac12 ",
-        "Σ": r"\sum",
-        "−": "-",
-        "‖": r"\|",
-        "⟨": r"\langle ",
-        "⟩": r"\rangle ",
-        "≥": r"\ge",
-        "≤": r"\le",
-        "∈": r"\in",
-        "∞": r"\infty",
-        "ℝ": r"\mathbb{R}",
-        "⇒": r"\Rightarrow",
-        "\\": r"\backslash ",
-    }
-)
+def _dual_objective(d: "Formulation", blocks: list[Block]) -> str:
+    gain = _totals(blocks, lambda b: b.target * b.alpha)
+    smooth = _totals(blocks, lambda b: (b.ridge or 0) * b.alpha * b.alpha / 2)
+    half = str(Symbol.of(d.scale) / 2)
+    norm = ("−" if half == "1" else f"−{half} ") + _squared_norm(d, blocks)
+    return added([*_sums(gain, d.scale), norm, *_sums(smooth, -d.scale)])
 
 
-def as_latex(lines: list[Line]) -> str:
-    """An ``aligned`` block."""
+def _coefficients(d: "Formulation", blocks: list[Block]) -> dict[tuple[str, str], Symbol]:
+    """The coefficients in w, by their summation sign and the vector that they multiply."""
+    coefficients: dict[tuple[str, str], Symbol] = {}
+    for block in blocks:
+        vector = block.derivative(_phi(d))
+        coefficient = block.alpha * block.sign
+        if str(vector).startswith("−"):
+            coefficient, vector = -coefficient, -vector
+        key = block.indices.sigma(), str(vector)
+        coefficients[key] = coefficients.get(key, 0) + coefficient
+    return coefficients
 
-    def convert(text: str) -> str:
-        text = text.translate(_LATEX).replace("max(", r"\max(")
-        text = re.sub(r"\\sum\[(.*?)\]", r"\\sum_{\1}", text).replace("′", "'")
-        text = re.sub("[₀-₉]+", lambda digits: f"_{{{normalize('NFKC', digits[0])}}}", text)
-        text = text.replace(" for i ", r" \text{ for } i ").replace("…", r"\dots")
-        return re.sub(r"(?<=_[ij])(\*+)(?:\^(2))?", r"^{\1\2}", text)
 
-    rows = [rf"&\text{{{label}}} && {convert(text)}" for label, text in lines[1:]]
-    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+def _w(d: "Formulation", blocks: list[Block]) -> str:
+    """Stationarity in w: the weights, or those of output m, in the multipliers."""
+    terms = _coefficients(d, blocks).items()
+    return added([f"{sigma} {coef.bracketed()} {vector}" for (sigma, vector), coef in terms])
+
+
+def _squared_norm(d: "Formulation", blocks: list[Block]) -> str:
+    """‖w‖² in the multipliers: a double sum if w is one sum over the samples."""
+    [((sigma, vector), total), *others] = _coefficients(d, blocks).items()
+    indices = blocks[0].indices
+    if d.S.outputs > 1:
+        return f"Σ{subscript(ENTRY)} ‖{_w(d, blocks)}‖²"
+    if others or vector != _phi(d).format("xᵢ") or not indices.keys.keys() <= SECOND.keys():
+        return f"‖{_w(d, blocks)}‖²"
+    second = {letter: SECOND[letter] for letter in indices.keys}
+    inner, coef = substituted(sigma, second), total.bracketed()
+    kernel = "⟨xᵢ, xⱼ⟩" if isinstance(d.kernel, Linear) else "K(xᵢ, xⱼ)"
+    return f"{sigma} {inner} {coef} {substituted(coef, second)} {kernel}"
+
+
+def _stationarity(d: "Formulation", blocks: list[Block], u: Variable) -> Totals:
+    """E'α for one variable: the left side of its equality."""
+
+    def term(block: Block) -> Symbol:
+        if u.columns or u.name == "b" and d.layout.bias:
+            feature = f"{{}}[{listed(u.columns)}]" if u.columns else ""
+            return block.alpha * block.sign * block.derivative(feature)
+        coefficient, position = block.free.get(u.name, (Symbol.of(0), ""))
+        return block.alpha * coefficient * picks(position if u.letter == ENTRY else "")
+
+    return _totals(blocks, term, but=u.letter)
+
+
+def _equality(d: "Formulation", blocks: list[Block], u: Variable) -> str:
+    totals = _stationarity(d, blocks, u)
+    sign = -1 if all(c < 0 for total in totals.values() for c in total.terms.values()) else 1
+    return _for_each(f"{added(_sums(totals, sign))} = {sign * u.cost}", u.letter)
+
+
+def _f(d: "Formulation", variables: list[Variable]) -> str:
+    """The definition of the decision function."""
+    output = "k" * (d.S.outputs > 1)
+    terms = [f"⟨w{subscript(output)}, {_phi(d).format('x')}⟩"]
+    for u in variables:
+        entry, columns = u.entry(output), f"x[{listed(u.columns)}]"
+        if len(u.columns) > 1:
+            terms.append(f"⟨{entry}, {columns}⟩")
+        else:
+            terms.append(f"{entry} {columns}" if u.columns else str(entry * u.offset))
+    return f"f{subscript(output)}(x) = {added(terms)}"
+
+
+def _phi(d: "Formulation") -> str:
+    return "{}" if isinstance(d.kernel, Linear) else "Φ({})"
+
+
+def _for_each(text: str, letter: str) -> str:
+    return f"{text} for each {letter}" if letter else text
+
+
+def _totals(blocks: list[Block], term: Callable[[Block], Symbol], but: str = "") -> Totals:
+    """The blocks' terms, added up where they have the same sum, over every index `but` one."""
+    totals: Totals = {}
+    for block in blocks:
+        sigma = block.indices.sigma(but)
+        totals[sigma] = totals.get(sigma, 0) + term(block)
+    return totals
+
+
+def _sums(totals: Totals, factor: float = 1) -> list[str]:
+    return [summed(factor * total, sigma) for sigma, total in totals.items()]
