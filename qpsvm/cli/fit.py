@@ -23,6 +23,8 @@ from qpsvm.multiclass import one_vs_one
 from qpsvm.runtime.validation import Array
 from qpsvm.solving import solve
 
+MOST_DENSE_WEIGHTS = 2**20  # 8 MiB; past that, the zeros of unused features are not written
+
 
 def fit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or LIBSVM file.")],
@@ -102,6 +104,8 @@ def _solved(
 def _on_all_columns(model: Model, columns: Array, width: int) -> Model:
     """A linear model of some `columns`, with a weight of 0 for each of the others."""
     assert model.w is not None
-    w = np.zeros((width, *model.w.shape[1:]))
-    w[columns] = model.w
+    known = sp.coo_matrix(model.w.reshape(len(columns), -1))
+    w = sp.csc_matrix((known.data, (columns[known.row], known.col)), (width, known.shape[1]))
+    if width * known.shape[1] <= MOST_DENSE_WEIGHTS:
+        w = w.toarray().reshape(width, *model.w.shape[1:])
     return replace(model, w=w, vectors=sp.csr_matrix((0, width)), n_features=width)

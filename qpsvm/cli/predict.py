@@ -109,21 +109,26 @@ def _widened(model: Model, X: Matrix) -> tuple[Model, Matrix]:
 
 
 def _write(predicted: Array, path: Path | None) -> None:
-    values = predicted.tolist()
-    if path is None:
-        typer.echo("\n".join(map(str, values)))
-        return
-    text = io.StringIO()
-    if path.suffix.lower() == ".csv":
-        cells = (f"'{v}" if isinstance(v, str) and FORMULA.match(v) else v for v in values)
-        csv.writer(text, lineterminator="\n").writerows([cell] for cell in cells)
+    """A line for each row, with a cell for each output."""
+    rows, text = predicted.reshape(len(predicted), -1).tolist(), io.StringIO()
+    if path is not None and path.suffix.lower() == ".csv":
+        csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
     else:
-        text.writelines(f"{value}\n" for value in values)
+        text.writelines(" ".join(map(str, row)) + "\n" for row in rows)
+    if path is None:
+        typer.echo(text.getvalue(), nl=False)
+        return
     with writing(path) as file:
         file.write(text.getvalue().encode("utf-8"))
 
 
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
 def _score(model: Model, y: Array, predicted: Array) -> str:
+    if predicted.ndim > 1:
+        return f"Not scored: the file has one target, and the model {predicted.shape[1]} outputs"
     if model.classes is None:
         if y.dtype.kind == "U":
             return "Not scored: the file's targets are text, and the model predicts numbers"

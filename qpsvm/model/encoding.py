@@ -59,6 +59,8 @@ def encode(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
         if isinstance(value, np.ndarray):
             arrays[f"{name}.npy"] = value
             return {"array": f"{name}.npy"}
+        if sp.issparse(value) and name == "w":  # by columns, so that its length costs nothing
+            return {"csc": attributes(value.tocsc(), (*CSR, "shape"), f"{name}.")}
         if sp.issparse(value):
             return {"csr": attributes(value.tocsr(), (*CSR, "shape"), f"{name}.")}
         if isinstance(value, kernels.Kernel):
@@ -95,8 +97,9 @@ def decode(owner: type, content: dict[str, Any], arrays: dict[str, Array]) -> di
                 return np.array(items, dtype=object)
             case {"array": name}:
                 return arrays[name]
-            case {"csr": parts}:
-                matrix = sp.csr_matrix(tuple(decoded(parts[p]) for p in CSR), tuple(parts["shape"]))
+            case {"csr": parts} | {"csc": parts}:
+                layout = sp.csr_matrix if "csr" in value else sp.csc_matrix
+                matrix = layout(tuple(decoded(parts[p]) for p in CSR), tuple(parts["shape"]))
                 matrix.check_format()
                 return matrix
             case {"kernel": kind, "fields": given} if kind in KERNELS:

@@ -1,5 +1,6 @@
 """One against one: the order of the pairs of classes, and their vote."""
 
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -12,21 +13,20 @@ def class_pairs(count: int) -> list[tuple[int, int]]:
     return list(combinations(range(count), 2))
 
 
+@lru_cache(maxsize=8)  # a prediction of one row would spend most of its time here
 def contests(count: int) -> Array:
     """Row c lists the pairs in which class c meets each other class, in the order of those."""
     table = np.zeros((count, count), np.intp)
     table[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
-    return (table + table.T)[~np.eye(count, dtype=bool)].reshape(count, count - 1)
+    table = (table + table.T)[~np.eye(count, dtype=bool)].reshape(count, count - 1)
+    table.flags.writeable = False
+    return table
 
 
 def votes(values: Array, count: int) -> Array:
     """How many pairs each class wins, from decision values with a column per pair."""
-    second_wins = values.T >= 0
-    wins = [
-        second_wins[pairs[:c]].sum(axis=0) + (~second_wins[pairs[c:]]).sum(axis=0)
-        for c, pairs in enumerate(contests(count))
-    ]
-    return np.transpose(wins)
+    is_second = np.tri(count, count - 1, -1, dtype=bool)  # a class is second to those before it
+    return ((values.T >= 0)[contests(count)] == is_second[:, :, None]).sum(axis=1).T
 
 
 def ranks(values: Array, count: int) -> Array:

@@ -4,17 +4,14 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import groupby, product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Linear, Polynomial
 from qpsvm.kernels.features import expansion, monomials
+from qpsvm.model.fields import Fields
 from qpsvm.runtime.validation import EPS, Array, Matrix, dense
-
-if TYPE_CHECKING:
-    from qpsvm.model.model import Model
 
 SUBSCRIPTS, SUPERSCRIPTS = (str.maketrans("0123456789", to) for to in ("₀₁₂₃₄₅₆₇₈₉", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
 CANCELLED = 64 * EPS  # a sum below this share of the size of its parts is only their rounding
@@ -44,7 +41,7 @@ class WrittenPolynomial:
         return {" + ": "", " − ": "−"}[text[:3]] + text[3:] if text else "0"
 
 
-def multiplied_out(model: "Model") -> WrittenPolynomial:
+def multiplied_out(model: Fields) -> WrittenPolynomial:
     """f(x) in the columns that `decision_function` takes, highest degree first."""
     kernel, d = model.kernel, model.n_features or 0
     if np.ndim(model.b) or model.sphere or model.beta is not None:
@@ -52,7 +49,8 @@ def multiplied_out(model: "Model") -> WrittenPolynomial:
             "a multiclass, SVDD or semiparametric model cannot be written as one polynomial"
         )
     if isinstance(kernel, Linear) and model.w is not None:
-        w = np.where(np.abs(model.w) > EPS * np.abs(model.w).max(), model.w, 0.0)
+        w = dense(model.w).ravel()
+        w = np.where(np.abs(w) > EPS * np.abs(w).max(), w, 0.0)
         terms = _from_vectors(model, Polynomial(1, coef0=0.0), w[None], np.ones(1))
     elif not isinstance(kernel, Polynomial):
         raise InputError(f"only Linear() and Polynomial() give a polynomial, not {kernel}")
@@ -65,7 +63,7 @@ def multiplied_out(model: "Model") -> WrittenPolynomial:
     return WrittenPolynomial({m: terms[m] for m in ordered}, model.feature_names or tuple(names))
 
 
-def _from_vectors(model: "Model", kernel: Polynomial, vectors: Matrix, coef: Array) -> Terms:
+def _from_vectors(model: Fields, kernel: Polynomial, vectors: Matrix, coef: Array) -> Terms:
     # Each vector adds coef·(a₀ + ⟨a, x⟩)^q, where a₀ and a take in γ and any standardisation.
     factors, multinomials = expansion(Polynomial(kernel.degree), model.n_features or 0)
     values, sizes, step = np.zeros(len(factors)), np.zeros(len(factors)), 2**22 // len(factors)
@@ -82,7 +80,7 @@ def _from_vectors(model: "Model", kernel: Polynomial, vectors: Matrix, coef: Arr
     return {tuple(j - 1 for j in factors[m].tolist() if j): float(values[m]) for m in kept}
 
 
-def _from_weights(model: "Model", kernel: Polynomial, w: Array) -> Terms:
+def _from_weights(model: Fields, kernel: Polynomial, w: Array) -> Terms:
     d = model.n_features or 0
     mean = np.zeros(d) if model.mean is None else model.mean
     scale = np.ones(d) if model.scale is None else model.scale
