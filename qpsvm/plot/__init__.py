@@ -26,5 +26,6 @@ __all__ = [
 def solution(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> Axes:
     """The fitting picture: `tube` for regression, else `boundary` where possible, else `kkt`."""
     view = View(solution)
-    picture = tube if view.task == "regression" else kkt if view.points is None else boundary
+    drawable = view.points is not None and view.task != "outputs"
+    picture = tube if view.task == "regression" else boundary if drawable else kkt
     return picture(solution, ax, legend=legend)

@@ -11,6 +11,8 @@ from qpsvm.runtime.validation import Array
 from qpsvm.solving import Solution, solve
 
 MOST_CURVES = 4
+KINK = 1e-6  # of the width: a point this far to each side of a kink makes its jump upright
+SPOTS = 2000  # along each side: more than a picture has pixels
 REFERENCE_TOL = 1e-12  # for the optimum that a shortfall is measured to: about the least there is
 
 
@@ -19,30 +21,63 @@ def kkt(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> A
 
     Complementarity says that every sample lies on the grey curve, the slope of the loss. Each
     weight has its own curve; of many weights, only the smallest and the largest are drawn.
+
+    Where rows compare samples, classes or thresholds, each row's α is drawn against its shortfall.
     """
     view, ax = View(solution), style.axes(ax)
+    labels = (_by_sample if view.by_sample else _by_row)(ax, view)
+    return style.finish(ax, *labels, view.title, legend)
+
+
+def _by_sample(ax: Axes, view: View) -> tuple[str, str]:
     # x is the position of a sample, and `rate` is how fast its f changes with x.
     if view.task == "regression":
-        x, rate, height = view.y - view.f, -np.ones_like(view.y), solution.coef
+        x, rate, height = view.y - view.f, -np.ones_like(view.y), view.coef
         labels = "residual yᵢ − f(xᵢ)", "coefficient of sample i"
     else:
-        x, rate, height = view.y * view.f, view.y, view.y * solution.coef
+        x, rate, height = view.y * view.f, view.y, view.y * view.coef
         labels = "margin yᵢ f(xᵢ)" if view.task == "classification" else "decision value", "αᵢ"
     style.samples(ax, view, x, height)
     across, up = padded(x[view.live], 400), padded(np.append(height, 0), 2)
     for number, i in enumerate(_representatives(view)):
         grid, coef = _allowed(view, i, x[i], rate[i], across)
         curve = coef if view.task == "regression" else view.y[i] * coef
-        ax.plot(
-            grid,
-            curve.clip(*(up + [-1, 1] * np.diff(up))),
-            color="#BBBBBB",
-            linewidth=3,
-            zorder=1,
-            label=None if number else "KKT conditions",
-        )
+        _curve(ax, grid, curve, up, first=number == 0)
     ax.set(xlim=across[[0, -1]], ylim=up)
-    return style.finish(ax, *labels, view.title, legend)
+    return labels
+
+
+def _by_row(ax: Axes, view: View) -> tuple[str, str]:
+    d, rows, point = view.formulation, view.rows, view.solution.point
+    xi, alpha, label = point.xi[rows], point.alpha[rows], f"row ({len(rows):,})"
+    across, up = padded(np.append(xi, 0), 400), padded(np.append(alpha, 0), 2)
+    # Rows on one spot need one mark, and a ranking has millions.
+    spots = np.round(SPOTS * xi / np.ptp(across)) + 1j * np.round(SPOTS * alpha / np.ptp(up))
+    shown = np.unique(spots, return_index=True)[1]
+    ax.scatter(xi[shown], alpha[shown], 16, style.BLUE, linewidths=0, zorder=3, label=label)
+    step = KINK * np.ptp(across)
+    grid = np.sort(np.append(across, [-step, step]))
+    penalties = [values[rows] for values in (d.upper, d.lower, d.ridge)]
+    for number, row in enumerate(rows[_distinct(penalties)]):
+        _, slope = loss(grid, d.lower[row], d.upper[row], d.ridge[row])
+        _curve(ax, grid, slope, up, first=number == 0)
+    ax.set(xlim=across[[0, -1]], ylim=up)
+    return "shortfall of a row", "its multiplier α"
+
+
+def _curve(ax: Axes, grid: Array, heights: Array, up: Array, first: bool) -> None:
+    """The slope of a loss, cut off well outside the limits `up`."""
+    heights = heights.clip(*(up + [-1, 1] * np.diff(up)))
+    label = "KKT conditions" if first else None
+    ax.plot(grid, heights, color="#BBBBBB", linewidth=3, zorder=1, label=label)
+
+
+def _distinct(penalties: list[Array]) -> Array:
+    """A position of each distinct penalty, or if they are many of the smallest and the largest."""
+    order = np.lexsort(penalties[::-1])
+    ordered = np.array(penalties)[:, order]
+    first = order[np.append(True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0))]
+    return first if len(first) <= MOST_CURVES else first[[0, -1]]
 
 
 def _representatives(view: View) -> Array:
@@ -52,8 +87,7 @@ def _representatives(view: View) -> Array:
         np.bincount(d.owner[rows], values[rows])[view.live]
         for values in (d.upper, d.lower, d.ridge)
     ]
-    first = view.live[np.unique(penalties, axis=1, return_index=True)[1]]
-    return first if len(first) <= MOST_CURVES else first[[0, -1]]
+    return view.live[_distinct(penalties)]
 
 
 def _allowed(view: View, i: int, x: float, rate: float, grid: Array) -> tuple[Array, Array]:
@@ -61,7 +95,7 @@ def _allowed(view: View, i: int, x: float, rate: float, grid: Array) -> tuple[Ar
     d = view.formulation
     rows = view.rows[d.owner[view.rows] == i]
     kinks = x + (view.level[rows] - view.f[i]) / rate
-    step = 1e-6 * np.ptp(grid)  # a point on each side of a kink makes its jump upright
+    step = KINK * np.ptp(grid)
     grid = np.sort(np.concatenate([grid, kinks - step, kinks + step]))
     xi = (kinks - grid[:, None]) * rate / view.slope[rows]
     _, alpha = loss(xi, d.lower[rows], d.upper[rows], d.ridge[rows])

@@ -6,12 +6,10 @@ from matplotlib.colors import to_rgba
 from scipy.spatial import KDTree
 
 from qpsvm.errors import InputError
-from qpsvm.plot import style
-from qpsvm.plot.view import View
+from qpsvm.plot import levels, style
+from qpsvm.plot.view import GRID, View
 from qpsvm.runtime.validation import Array
 from qpsvm.solving import Solution
-
-GRID = 200
 
 
 def boundary(
@@ -21,15 +19,24 @@ def boundary(
 
     With one feature the height is f(x), and a slack has its true length ξ. With two, a slack joins
     its sample to the nearest point of its margin, which for the linear kernel is ξ/‖w‖ away.
+
+    Several outputs give each class's region, thresholds the level sets f = θₖ, and a ranking the
+    contours of its score. Their slacks belong to pairs, and are not drawn.
     """
     view = View(solution)
     if view.task == "regression":
         raise InputError("a regression has no boundary; use plot.tube")
+    if view.task == "outputs":
+        raise InputError("several outputs without classes have no boundary; use plot.kkt")
     if view.points is None:
         raise InputError("a boundary needs points with one or two features; plot.kkt takes any")
     ax = style.axes(ax)
-    draw = _on_line if view.points.shape[1] == 1 else _in_plane
-    draw(ax, view, view.points, view.violated if slacks else view.violated[:0])
+    on_line = view.points.shape[1] == 1
+    if view.by_sample:
+        draw = _on_line if on_line else _in_plane
+        draw(ax, view, view.points, view.violated if slacks else view.violated[:0])
+    else:
+        (levels.on_line if on_line else levels.in_plane)(ax, view, view.points)
     across, up = (*view.names, "f(x)")[:2]
     return style.finish(ax, across, up, view.title, legend)
 
@@ -39,8 +46,7 @@ def _on_line(ax: Axes, view: View, X: Array, violated: Array) -> None:
     f = view.solution.model.decision_function(x[:, None])
     style.samples(ax, view, X[:, 0], view.f)
     for side, tint in zip((f <= 0, f >= 0), _tints(view), strict=True):
-        side = side | np.append(False, side[:-1])  # one step on, to meet the other shade
-        ax.fill_between(x, 0, 1, where=side, color=tint, lw=0, transform=ax.get_xaxis_transform())
+        style.shade(ax, x, side, tint)
     ax.plot(x, f, color=style.GREY, linewidth=1.2, label="f(x)")
     for level, look in _lines(view):
         ax.axhline(level, **look).set_label("_nolegend_")
@@ -51,9 +57,7 @@ def _on_line(ax: Axes, view: View, X: Array, violated: Array) -> None:
 
 
 def _in_plane(ax: Axes, view: View, X: Array, violated: Array) -> None:
-    across, up = view.grid(GRID)
-    mesh = np.stack(np.meshgrid(across, up), axis=-1)
-    f = view.solution.model.decision_function(mesh.reshape(-1, 2)).reshape(GRID, GRID)
+    across, up, f = view.surface()
     style.samples(ax, view, X[:, 0], X[:, 1])
     reach = 2 * np.abs(f).max() or 1.0
     # The tiny shift keeps f = 0 on the positive side, as `predict` has it.
@@ -68,15 +72,13 @@ def _in_plane(ax: Axes, view: View, X: Array, violated: Array) -> None:
     starts, ends = X[view.formulation.owner[violated]], _feet(view, X, violated, curves)
     drawn = np.isfinite(ends).all(axis=1)
     style.slacks(ax, starts[drawn], ends[drawn])
-    ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
-    if 1 / 3 < np.ptp(across) / np.ptp(up) < 3:  # distances and right angles are then true
-        ax.set_aspect("equal")
+    style.frame(ax, across, up)
 
 
 def _feet(view: View, X: Array, rows: Array, curves: dict) -> Array:
     """For each row, the nearest point of its margin; NaN if that margin is not in the picture."""
-    i, levels, w = view.formulation.owner[rows], view.level[rows], view.solution.w
-    if w is not None and w.any() and not view.formulation.sphere:
+    i, levels, w = view.formulation.owner[rows], view.level[rows], view.normal
+    if w is not None:
         return X[i] + np.outer(levels - view.f[i], w / (w @ w))
     feet = np.full((len(rows), 2), np.nan)
     for level, curve in curves.items():
@@ -109,4 +111,4 @@ def _key(ax: Axes, look: dict) -> None:
 def _tints(view: View) -> list[tuple[float, float, float, float]]:
     """The shades of f < 0 and f ≥ 0."""
     colours = ("white", style.BLUE) if view.task == "novelty" else (style.BLUE, style.RED)
-    return [to_rgba(colour, 0.09) for colour in colours]
+    return [to_rgba(colour, style.TINT) for colour in colours]

@@ -14,7 +14,9 @@ from qpsvm.runtime.validation import Array
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BLUE, RED, GREEN = COLOURS[:3]
 INK, GREY = "#1A1A1A", "#737373"
+TINT = 0.09  # the opacity of a region
 DASHES = ("-", "--", "-.", ":")
+MARKERS = "o^DvP<X"  # one more than the colours, so that 42 classes look different
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -28,9 +30,14 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
+def colour(number: int) -> str:
+    """The colour of the `number`th class or curve."""
+    return COLOURS[number % len(COLOURS)]
+
+
 def series(number: int) -> dict[str, Any]:
     """The colour and dash of the `number`th curve."""
-    return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number % len(DASHES)]}
+    return {"color": colour(number), "linestyle": DASHES[number % len(DASHES)]}
 
 
 def literal(text: Any) -> str:
@@ -74,15 +81,12 @@ def samples(ax: Axes, view: View, x: Array, y: Array) -> None:
                 **look,
             )
 
-    for (label, rows), colour, marker in zip(view.groups.items(), COLOURS, "o^", strict=False):
-        draw(
-            rows,
-            label if view.task != "classification" else f"class {literal(label)}",
-            28,
-            color=colour,
-            marker=marker,
-            linewidths=0,
-        )
+    for number, (label, rows) in enumerate(view.groups.items()):
+        look: dict[str, Any] = {"color": colour(number)}
+        if view.task == "scores" and view.formulation.y is not None:
+            label, look = "sample, lighter for higher y", {"c": view.formulation.y[rows]}
+            look["cmap"] = "cividis"
+        draw(rows, literal(label), 28, marker=MARKERS[number % len(MARKERS)], linewidths=0, **look)
     solution, thin = view.solution, crowding**0.4
     if view.has_sparsity:
         draw(
@@ -110,3 +114,16 @@ def slacks(ax: Axes, starts: Array, ends: Array) -> None:
         gaps = np.full_like(starts, np.nan)
         x, y = np.stack([starts, ends, gaps], axis=1).reshape(-1, 2).T
         ax.plot(x, y, color=GREEN, linewidth=1.2 if len(starts) < 60 else 0.5, label="slack ξ")
+
+
+def frame(ax: Axes, across: Array, up: Array) -> None:
+    """Fit the axes to a grid in the plane."""
+    ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
+    if 1 / 3 < np.ptp(across) / np.ptp(up) < 3:  # distances and right angles are then true
+        ax.set_aspect("equal")
+
+
+def shade(ax: Axes, x: Array, where: Array, tint: Any) -> None:
+    """Tint the stretches of a line on which `where` holds, at full height."""
+    where = where | np.append(False, where[:-1])  # one step on, to meet the next shade
+    ax.fill_between(x, 0, 1, where=where, color=tint, lw=0, transform=ax.get_xaxis_transform())

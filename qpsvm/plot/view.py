@@ -9,15 +9,23 @@ from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import Array, dense
 from qpsvm.solving import Solution
 
+GRID = 200  # steps along each side of a picture
+
 
 class View:
     """A solution in the terms of its decision function f.
 
     Attributes
     ----------
-    task : {"classification", "novelty", "regression"}
+    task : {"classification", "novelty", "regression", "ordinal", "multiclass", "scores", "outputs"}
+        The last two have no classes: rows that compare values of f, and an f with several outputs.
+    rows : ndarray of int
+        The rows that are drawn. Side constraints are not among them.
     live : ndarray of int
         The samples that count. A weight of 0 removes a sample from the picture too.
+
+    The rest are there only if `by_sample`.
+
     f : ndarray
         Each sample's decision value.
     y : ndarray
@@ -35,13 +43,33 @@ class View:
             )
         self.solution = solution
         self.formulation = d = solution.formulation
-        point = solution.point
-        self.rows = d.live[d.signs[d.live] != 0]
-        self.live = np.unique(d.owner[self.rows])
-        self.f = point.outputs + d.offset @ point.u
+        own = d.live[d.owner[d.live] >= 0]
+        single = own[(d.S.lengths[own] == 1) & (d.signs[own] != 0)]
+        # Whether the rows say where each sample's one value of f should lie.
+        self.by_sample = d.S.outputs == 1 and not d.thresholds and len(single) > 0
+        if self.by_sample:
+            self.rows, self.live = single, np.unique(d.owner[single])
+            self._read_samples()
+            return
+        self.rows, self.live = own if len(own) else d.live, self._samples_that_count(own)
+        if d.S.outputs > 1:
+            self.task = "outputs" if d.classes is None else "multiclass"
+        else:
+            self.task = "ordinal" if d.thresholds else "scores"
+
+    def _samples_that_count(self, own: Array) -> Array:
+        d = self.formulation
+        seen = np.flatnonzero(d.S.touches(np.isin(np.arange(len(d.S)), own))[: d.n])
+        return seen if len(seen) else np.arange(d.n)
+
+    def _read_samples(self) -> None:
+        d, point = self.formulation, self.solution.point
+        self.f = point.outputs[: d.n] + d.offset @ point.u
+        if len(d.parts.columns):
+            self.f = self.f + dense(d.X[:, d.parts.columns]) @ point.u[d.parts.variables]
         self.slope = 1 / np.where(d.signs == 0, 1, d.signs)
         if d.sphere:
-            self.f, self.slope = 2 * self.f - d.gram.diagonal, 2 * self.slope
+            self.f, self.slope = 2 * self.f - d.gram.diagonal[: d.n], 2 * self.slope
         self.level = self.f[d.owner] + self.slope * point.xi
         if d.classes is None:
             self.task, self.y = "regression", self._mean(self.level) if d.y is None else d.y
@@ -52,12 +80,32 @@ class View:
     @property
     def groups(self) -> dict[str, Array]:
         """The live samples of each class by its label, or all of them together."""
-        if self.task != "classification" or self.formulation.classes is None:
+        d = self.formulation
+        if self.task == "classification":
+            codes = self.y > 0
+        elif self.task in ("ordinal", "multiclass") and d.y is not None:
+            codes = d.y
+        else:
             return {"sample": self.live}
         return {
-            str(label): self.live[self.y[self.live] == side]
-            for label, side in zip(self.formulation.classes, (-1, 1), strict=True)
+            f"class {label}": self.live[codes[self.live] == code]
+            for code, label in enumerate(np.asarray(d.classes))
         }
+
+    @property
+    def coef(self) -> Array:
+        """What each sample's own rows add to its coefficient in w."""
+        d, rows = self.formulation, self.rows
+        return np.bincount(d.owner[rows], (d.signs * self.solution.alpha)[rows], d.n)
+
+    @property
+    def normal(self) -> Array | None:
+        """The gradient of f, if f is a plane that is not level."""
+        d, w = self.formulation, self.solution.w
+        if w is None or d.sphere:
+            return None
+        w = w + np.bincount(d.parts.columns, self.solution.point.u[d.parts.variables], len(w))
+        return w if w.any() else None
 
     @cached_property
     def points(self) -> Array | None:
@@ -95,7 +143,7 @@ class View:
         """The rows that pay for a slack."""
         d, point = self.formulation, self.solution.point
         paying = np.isin(d.owner, self.solution.support) & (point.alpha * point.xi > 0)
-        return np.flatnonzero(paying & (np.abs(point.xi) > self.noise))
+        return self.rows[(paying & (np.abs(point.xi) > self.noise))[self.rows]]
 
     @property
     def title(self) -> str:
@@ -123,6 +171,13 @@ class View:
                 for grid, low in zip(grids, X.min(axis=0), strict=True)
             ]
         return grids
+
+    def surface(self) -> tuple[Array, Array, Array]:
+        """A grid in the plane, and f on it."""
+        across, up = self.grid(GRID)
+        mesh = np.stack(np.meshgrid(across, up), axis=-1)
+        f = self.solution.model.decision_function(mesh.reshape(-1, 2))
+        return across, up, f.reshape(GRID, GRID, *f.shape[1:])
 
     def _mean(self, values: Array) -> Array:
         """The mean of a per-row quantity over each sample's rows."""

@@ -97,13 +97,19 @@ def bounds(solution: Solution, *, eta: float = 0.05) -> Bounds:
     fixed before the data are seen; with the ‖w‖ of a fit it is a guide.
     """
     d, eta = solved(solution).formulation, number("eta", eta, high=1)
-    if d.classes is None or not (d.signs < 0).any():
-        raise InputError(f"the bounds are for two classes, which {type(d).__name__} does not have")
+    rows = d.live[d.owner[d.live] >= 0]  # side constraints only narrow the class of functions
+    if not (d.two_classes and (d.signs[rows] < 0).any() and (d.S.lengths[rows] == 1).all()):
+        raise InputError(
+            f"the bounds are for two classes, told apart by the sign of f, which "
+            f"{type(d).__name__} does not have"
+        )
+    if len(d.parts.columns):
+        raise InputError("the bounds rest on ‖w‖, which does not limit a semiparametric f")
     if not solution.kkt.ok:
         raise InputError(f"the bounds need an optimal solution; this one is {solution.status!r}")
-    samples, first = np.unique(d.owner[d.live], return_index=True)
+    samples, first = np.unique(d.owner[rows], return_index=True)
     positive = solution.model.decision_function(d.X)[samples] >= 0
-    errors = positive != (d.signs[d.live[first]] > 0)
+    errors = positive != (d.signs[rows[first]] > 0)
     points = d.kernel.subset(d.X, samples, samples)
     R = radius(points, d.kernel, about="centre" if d.offset.any() else "origin")
     n = len(samples)

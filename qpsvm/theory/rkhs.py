@@ -27,10 +27,16 @@ class RKHSFunction:
         self.coef = np.ones(n) if coef is None else vector("coef", coef, n)
 
     @classmethod
-    def of(cls, solution: Solution) -> Self:
-        """The w of a solution: its decision function without the bias."""
-        d = solved(solution).formulation
-        return cls(d.kernel, d.X, solution.coef)
+    def of(cls, solution: Solution, output: int | None = None) -> Self:
+        """The w of a solution, or of one `output`: its f without the bias and any β."""
+        d, coef = solved(solution).formulation, solution.coef
+        if d.S.outputs > 1 or output is not None:
+            if not isinstance(output, int | np.integer) or not 0 <= output < d.S.outputs:
+                raise InputError(
+                    f"output must say which function of this solution, from 0 to {d.S.outputs - 1}"
+                )
+            coef = coef.reshape(len(coef), -1)[:, output]
+        return cls(d.kernel, d.layout.points, coef)
 
     def __call__(self, Z: Any) -> Array:
         """f(z) for each row of Z."""
