@@ -96,3 +96,38 @@ def svdd(K, s, C):
     primal = [r + C * s @ np.maximum(distances - r, 0) for r in distances]
     assert np.isclose(min(primal), -negated, rtol=1e-7)
     return Optimum(min(primal), distances[np.argmin(primal)] - distances)
+
+
+def ranking(K, y, group, C):
+    half_norm, f = function(K, bias=False)
+    samples = range(len(y))
+    pairs = [(i, j) for i in samples for j in samples if group[i] == group[j] and y[i] > y[j]]
+    above, below = np.transpose(pairs)
+    return minimum(half_norm + C * cp.sum(cp.pos(1 - f[above] + f[below])), [], f)
+
+
+def ordinal(K, y, s, C):
+    """y holds the levels 0, 1, …."""
+    half_norm, f = function(K, bias=False)
+    theta = cp.Variable(y.max())
+    hinges = [cp.pos(1 - cp.multiply(np.where(y > k, 1, -1), f - theta[k])) for k in range(y.max())]
+    return minimum(half_norm + C * s @ sum(hinges), [], f)
+
+
+def class_hinges(K, y, bias):
+    """½Σ‖wₖ‖², F[i, k] = fₖ(xᵢ), and max(0, 1 + fₖ(xᵢ) − f_yᵢ(xᵢ)), which is 0 for k = yᵢ."""
+    Phi, own = features(K), np.eye(y.max() + 1)[y]
+    W = cp.Variable((Phi.shape[1], own.shape[1]))
+    F = Phi @ W + (np.ones((len(y), 1)) @ cp.Variable((1, own.shape[1])) if bias else 0)
+    f_own = cp.multiply(own, F) @ np.ones((own.shape[1], own.shape[1]))
+    return cp.sum_squares(W) / 2, F, cp.pos(1 - own + F - f_own)
+
+
+def weston_watkins(K, y, s, C, bias=True):
+    half_norm, F, hinges = class_hinges(K, y, bias)
+    return minimum(half_norm + C * s @ cp.sum(hinges, axis=1), [], F)
+
+
+def crammer_singer(K, y, s, C, bias=False):
+    half_norm, F, hinges = class_hinges(K, y, bias)
+    return minimum(half_norm + C * s @ cp.max(hinges, axis=1), [], F)
