@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from qpsvm.certificate.residuals import loss
 from qpsvm.declaration import Penalty
 from qpsvm.kernels.supplied import as_kernel
 from qpsvm.plot import style
+from qpsvm.plot.penalty import loss
 from qpsvm.plot.view import short
 from qpsvm.runtime.validation import EPS, Array, number, option, require_room
 from qpsvm.theory.rkhs import fitted

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from qpsvm.certificate.residuals import loss
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.plot import style
+from qpsvm.plot.penalty import loss
 from qpsvm.plot.view import View, padded
 from qpsvm.runtime.validation import Array
 from qpsvm.solving import Solution, solve
