@@ -22,7 +22,10 @@ def test_our_backends_conform_in_silence(backend, capfd):
     declined = {name for name, outcome in outcomes.items() if outcome == "declined"}
     expected = {name for name in outcomes if name.startswith("primal")}
     expected = set() if backend in ("cvxpy", "osqp") else expected
-    assert declined == expected | ({"dual of weights-vs-repeats"} if backend == "exact" else set())
+    if backend == "exact":  # irrational kernel values, and equalities that overlap
+        expected |= {f"dual of Weston-Watkins, {kernel}" for kernel in ("Linear", "Polynomial")}
+        expected |= {"dual of weights-vs-repeats"}
+    assert declined == expected
     assert capfd.readouterr() == ("", "")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.backends.engines import Limits, engine_memory
+from qpsvm.backends.engines import EngineLimits, engine_memory
 from qpsvm.backends.offers import engine_seconds, factor_entries
 from qpsvm.errors import InputError
 from qpsvm.qp import QP, BoxQP, Options, Program, Result
@@ -83,11 +83,11 @@ class CVXPY:
                 option("solver", solver, cp.installed_solvers())
         if options.max_iter is not None and solver not in LIMIT_NAMES:
             raise InputError(f"give {solver} max_iter under its own name, in CVXPY(settings=...)")
-        limits = Limits.of(LIMIT_NAMES.get(solver, (None, None)), options, self.settings)
+        limits = EngineLimits.of(LIMIT_NAMES.get(solver, (None, None)), options, self.settings)
         with engine_memory("CVXPY", qp, entries, per_entry=BYTES_PER_ENTRY, per_row=BYTES_PER_ROW):
             return self._solve(qp, solver, limits)
 
-    def _solve(self, qp: QP, solver: str, limits: Limits) -> Result:
+    def _solve(self, qp: QP, solver: str, limits: EngineLimits) -> Result:
         import cvxpy as cp
 
         x = cp.Variable(len(qp.q))
@@ -125,7 +125,7 @@ class CVXPY:
         return result
 
     def _run_or_retry(
-        self, problem: Any, solver: str, settings: dict[str, Any], limits: Limits
+        self, problem: Any, solver: str, settings: dict[str, Any], limits: EngineLimits
     ) -> tuple[Any, float]:
         """`_run`, and once more with `STURDY` settings if the engine broke down within `limits`."""
         import cvxpy as cp

@@ -14,7 +14,7 @@ MAX_ITERATIONS = 2**31 - 2  # engines count in 32 bits, up to one past the limit
 
 
 @dataclass(frozen=True)
-class Limits:
+class EngineLimits:
     """The limits that the user set, and an engine's names for them; None where it has none."""
 
     names: tuple[str | None, str | None]

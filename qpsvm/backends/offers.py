@@ -5,7 +5,6 @@ Both methods are optional. A backend without them is taken to accept anything, a
 
 from typing import cast
 
-from qpsvm.backends.smo import SMO
 from qpsvm.errors import DeclinedError
 from qpsvm.qp import QP, Backend, BoxQP, Program
 
@@ -15,9 +14,7 @@ ENGINE_WORK_A_SECOND = 1500**3 / 30
 
 def declines(backend: Backend, program: Program, side: str) -> str:
     """Why `backend` cannot take this side of `program`; empty if it can."""
-    if hasattr(backend, "declines"):
-        return backend.declines(program, side)
-    return dual_only(backend, side) if isinstance(backend, SMO) else ""
+    return backend.declines(program, side) if hasattr(backend, "declines") else ""
 
 
 def seconds(backend: Backend, program: Program, side: str) -> float:

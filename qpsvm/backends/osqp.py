@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.backends.engines import Limits, engine_memory
+from qpsvm.backends.engines import EngineLimits, engine_memory
 from qpsvm.backends.multipliers import multipliers_at
 from qpsvm.backends.offers import engine_seconds
 from qpsvm.errors import InputError
@@ -57,7 +57,7 @@ class OSQP:
     def _solve(self, qp: QP, options: Options) -> Result:
         import osqp
 
-        limits = Limits.of(("max_iter", "time_limit"), options, self.settings)
+        limits = EngineLimits.of(("max_iter", "time_limit"), options, self.settings)
         settings = ACCURATE | dict(self.settings) | limits.settings
         P, engine, status = sp.triu(qp.P, format="csc"), osqp.OSQP(), osqp.SolverStatus
         # OSQP prints its errors and some remarks whatever `verbose` says.

@@ -111,7 +111,7 @@ def _broken_equality(point: Point, rows: Declared, claim: Claim) -> str:
     d = point.formulation
     relative, missing = conditions.equality_errors(rows, claim.alpha, point.yardsticks.multiplier)
     k = int(relative.argmax())
-    left = notation.equality(d, k) if len(d.cost) == len(d.names) else f"E'α[{k}]"
+    left = notation.equality(d, k)
     sign = -1 if (d.E.value[d.E.point == k] <= 0).all() else 1
     style = ".2f" if 0.1 <= abs(missing[k]) < 1e4 else ".6g"
     return f"{left} = {sign * (d.cost[k] - missing[k]):{style}}, not {sign * d.cost[k] + 0:.6g}"

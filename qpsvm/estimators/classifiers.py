@@ -16,13 +16,14 @@ from qpsvm import formulations
 from qpsvm.errors import InputError
 from qpsvm.estimators.base import BaseSVM, weights
 from qpsvm.estimators.calibration import Declare, calibrate
-from qpsvm.fitting.task import Solver, automatic
+from qpsvm.fitting.task import Solver
 from qpsvm.model import Model
 from qpsvm.model.pairs import ranks
 from qpsvm.model.probability import Sigmoids
 from qpsvm.multiclass import OneVsOne, one_vs_one
 from qpsvm.runtime.validation import Array, flag, number, option
 from qpsvm.solving import Solution
+from qpsvm.solving.plan import is_automatic
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -105,7 +106,7 @@ class _Classifier(ClassifierMixin, BaseSVM):
 
     def _solver(self) -> Solver:
         """`_solve`, after a batch if no parameter asks for a single solve."""
-        if not automatic(self.backend) or self.max_iter != -1 or self.verbose:
+        if not is_automatic(self.backend) or self.max_iter != -1 or self.verbose:
             return Solver(self._solve)
         number("cache_size", self.cache_size, closed=True)  # a batch reads neither of these
         flag("shrinking", self.shrinking)

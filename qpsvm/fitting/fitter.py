@@ -110,9 +110,8 @@ class Fitter:
             return 0
         if gram.features is not None:
             return min(max(LINEAR_ROWS, ROWS_A_FEATURE * gram.features.shape[1]), batch.MAX_ROWS)
-        return (
-            batch.MAX_ROWS if self.space.kernel.strictly_positive else TALL
-        )  # its rank may be low
+        may_be_thin = not self.space.kernel.strictly_positive
+        return TALL if may_be_thin else batch.MAX_ROWS
 
     def fit(self, pieces: Pieces) -> Iterator[Together | Alone]:
         """The answers, in any order. After an error, its training set and setting get no more."""

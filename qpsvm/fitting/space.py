@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.fitting.task import Task
 from qpsvm.formulations import Formulation
-from qpsvm.formulations.geometry import known_gram
+from qpsvm.formulations.geometry import known_gram, same_points
 from qpsvm.kernels import Kernel, psd
 from qpsvm.kernels.gram import Gram, StoredGram
 from qpsvm.kernels.supplied import GRAM_MATRICES
@@ -89,9 +88,7 @@ class Space:
         points, parts = problem.layout.points, problem.parts
         if len(parts.columns) or parts.unexplained or problem.sphere:
             return False
-        copied = sp.issparse(X) and sp.issparse(points) and points.shape == X.shape
-        same = points is X or copied and (points != X).nnz == 0
-        return same and _same(problem.kernel, self.kernel)
+        return same_points(X, points) and _same(problem.kernel, self.kernel)
 
 
 class _OwnColumns(Space):

@@ -15,6 +15,7 @@ from qpsvm.kernels.supplied import GRAM_MATRICES
 from qpsvm.runtime.ownership import private
 from qpsvm.runtime.validation import Array, Floats, Ints, Matrix, number
 from qpsvm.solving import Solution, solve
+from qpsvm.solving.plan import is_automatic
 
 Parameters = Mapping[str, Any]
 
@@ -46,18 +47,13 @@ class Solver:
         """Batches stand in for `solve` if it may choose the backend and has no limit."""
         given = {name: value for name, value in options.items() if value is not None}
         backend, tol = given.pop("backend", "auto"), given.pop("tol", 1e-6)
-        batches = function is solve and automatic(backend) and not given
+        batches = function is solve and is_automatic(backend) and not given
         return cls(function, options, number("tol", tol) if batches else None)
 
     def __call__(self, problem: Formulation, start: Floats | None) -> Solution:
         if self.function is solve:
             return solve(problem, **{"start": start, **self.options})
         return self.function(problem, **self.options)
-
-
-def automatic(backend: Any) -> bool:
-    """Whether `backend` leaves the choice to qpsvm."""
-    return bool(getattr(backend, "name", backend) == "auto")
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,12 +21,18 @@ _known: ContextVar[tuple[Matrix, Kernel, Gram] | None] = ContextVar("known", def
 
 @contextmanager
 def known_gram(X: Matrix, kernel: Kernel, gram: Gram) -> Iterator[None]:
-    """Inside the block, a formulation on this very X and kernel takes `gram`, which is checked."""
+    """Inside the block, a formulation on this X and kernel takes `gram`, which is checked."""
     token = _known.set((X, kernel, gram))
     try:
         yield
     finally:
         _known.reset(token)
+
+
+def same_points(X: Matrix, Z: Matrix) -> bool:
+    """Whether Z is X or, since a formulation always copies sparse points, a copy of such an X."""
+    copied = sp.issparse(X) and sp.issparse(Z) and X.shape == Z.shape
+    return X is Z or copied and (X != Z).nnz == 0
 
 
 def gram_of(kernel: Kernel, X: Matrix, about: Ints | None) -> tuple[Gram, Floats | None]:
@@ -36,7 +42,7 @@ def gram_of(kernel: Kernel, X: Matrix, about: Ints | None) -> tuple[Gram, Floats
     would spend its digits on what the bias absorbs.
     """
     known = _known.get()
-    if known and known[0] is X and known[1] is kernel:
+    if known and same_points(known[0], X) and (known[1] is kernel or known[1] == kernel):
         return known[2], None
     gram, origin = kernel.gram(X), None
     # Other models sum over support vectors, whose rounding the certificate must see.

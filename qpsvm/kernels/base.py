@@ -1,5 +1,6 @@
 """What a kernel is, and how kernels combine."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,10 @@ class Kernel:
     def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
         """The lazy Gram matrix of checked points; Z defaults to X."""
         raise NotImplementedError
+
+    def against(self, Z: Matrix) -> Callable[[Matrix], Gram]:
+        """`gram` as a function of X, for many calls with the same Z."""
+        return lambda X: self.gram(X, Z)
 
     def landmarks(self, X: Matrix, rows: Ints) -> Matrix:
         """The training points `rows`, as `gram` takes them for Z."""

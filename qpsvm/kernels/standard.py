@@ -1,5 +1,6 @@
 """The kernels of an inner product or a distance between vectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from qpsvm.errors import InputError
 from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.form import Form, Profile, Term
 from qpsvm.kernels.gram import FeatureGram, Gram, squared_norms
-from qpsvm.kernels.tiled import tiled_gram
+from qpsvm.kernels.tiled import tiled_against, tiled_gram
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array, Matrix, integer, number, option
 
@@ -37,6 +38,11 @@ class VectorKernel(Kernel):
 
     def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
         return tiled_gram(self.form, X, Z)
+
+    def against(self, Z: Matrix) -> Callable[[Matrix], Gram]:
+        if type(self).gram is not VectorKernel.gram:  # a subclass has its own way
+            return super().against(Z)
+        return tiled_against(self.form, Z)
 
     def rational(self, X: Matrix) -> Array:
         form = self.form

@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,12 +24,44 @@ NO_DENSE = np.empty((0, 0))
 _NO_SPARSE: tiles.Compressed = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
 
 
+class Layout(NamedTuple):
+    """How points are converted for the tiles, and whether distances are then expanded."""
+
+    convert: Callable[[Matrix], Matrix]
+    expand: bool
+
+
 def tiled_gram(form: Form, X: Matrix, Z: Matrix = None) -> Gram:
     """The Gram matrix of `form`, in the layout that is fastest without losing digits."""
-    right = X if Z is None else Z
+    layout = _layout(form, X if Z is None else Z, _overlaps(form, X))
+    if layout is None:
+        return FunctionGram(partial(_on_used_features, form), X, Z)
+    return TiledGram(
+        form, layout.convert(X), None if Z is None else layout.convert(Z), layout.expand
+    )
 
-    def laid_out(convert: Callable[[Matrix], Matrix], expand: bool) -> Gram:
-        return TiledGram(form, convert(X), None if Z is None else convert(Z), expand)
+
+def tiled_against(form: Form, Z: Matrix) -> Callable[[Matrix], Gram]:
+    """`tiled_gram` as a function of X, which lays Z out only once."""
+
+    @cache
+    def prepared(overlaps: bool) -> Callable[[Matrix], Gram]:
+        layout = _layout(form, Z, overlaps)
+        if layout is None:
+            return lambda X: FunctionGram(partial(_on_used_features, form), X, Z)
+        gram = TiledGram(form, layout.convert(Z), None, layout.expand)
+        return lambda X: gram.with_rows(layout.convert(X))
+
+    return lambda X: prepared(_overlaps(form, X))(X)
+
+
+def _overlaps(form: Form, X: Matrix) -> bool:
+    """Whether distances from X can be written with an overlap, which in the 1-norm needs X ≥ 0."""
+    return form.term != Term.ABSOLUTE_DIFFERENCE or bool(X.min() >= 0)
+
+
+def _layout(form: Form, right: Matrix, overlaps: bool) -> Layout | None:
+    """The layout for these columns; None if they are too wide to be made dense."""
 
     def can_expand(points: Matrix) -> bool:
         if form.term == Term.ABSOLUTE_DIFFERENCE:
@@ -38,21 +73,15 @@ def tiled_gram(form: Form, X: Matrix, Z: Matrix = None) -> Gram:
     distance = form.term in (Term.SQUARED_DIFFERENCE, Term.ABSOLUTE_DIFFERENCE)
     wide = sp.issparse(right) and right.shape[1] > 2000
     if _density(right) < SPARSE_BELOW:
-        if (
-            not distance
-            or can_expand(right)
-            and (form.term == Term.SQUARED_DIFFERENCE or X.min() >= 0)
-        ):
-            return laid_out(sp.csr_matrix, expand=distance)
+        if not distance or overlaps and can_expand(right):
+            return Layout(sp.csr_matrix, expand=distance)
         if wide:
-            return FunctionGram(lambda A, B: _on_used_features(form, A, B), X, Z)
+            return None
     if form.term == Term.SQUARED_DIFFERENCE:
         centre = np.asarray(right.mean(axis=0)).ravel()
-        centred = dense(right) - centre
-        if can_expand(centred):
-            pair = (centred, None) if Z is None else (dense(X) - centre, centred)
-            return TiledGram(form, pair[0], pair[1], expand=True)
-    return laid_out(dense, expand=False)
+        if can_expand(dense(right) - centre):
+            return Layout(lambda points: dense(points) - centre, expand=True)
+    return Layout(dense, expand=False)
 
 
 class TiledGram(Gram):
@@ -63,27 +92,35 @@ class TiledGram(Gram):
     """
 
     def __init__(self, form: Form, X: Matrix, Z: Matrix, expand: bool) -> None:
-        self._form, self._X, self._Z = form, X, X if Z is None else Z
-        self.shape = (X.shape[0], self._Z.shape[0])
+        self._form, self._Z, self._expand = form, X if Z is None else Z, expand
         term, scale = form.term, form.scale
         if expand:
             term = Term.PRODUCT if term == Term.SQUARED_DIFFERENCE else Term.MINIMUM
             scale = -2 * scale
-
-        def shifts(points: Matrix) -> Floats:
-            sizes = _self_sums(term, points) if expand else np.zeros(points.shape[0])
-            return form.scale * sizes + form.offset / 2
-
         self.code = (int(term), int(form.profile), form.degree, float(scale))
-        self.left = _operand(X, shifts(X))
-        self._right = self.left if Z is None else _operand(Z, shifts(Z))
+        self._right = self._laid_out(self._Z)
+        self._set_rows(X, self._right if Z is None else self._laid_out(X))
+
+    def with_rows(self, X: Matrix) -> "TiledGram":
+        """The matrix of other points against the same columns."""
+        other = copy(self)
+        other._set_rows(X, self._laid_out(X))
+        return other
+
+    def _laid_out(self, points: Matrix) -> tiles.Points:
+        term = Term(self.code[0])
+        sizes = _self_sums(term, points) if self._expand else np.zeros(points.shape[0])
+        return _operand(points, self._form.scale * sizes + self._form.offset / 2)
+
+    def _set_rows(self, X: Matrix, operand: tiles.Points) -> None:
+        self._X, self.left, self.shape = X, operand, (X.shape[0], self._Z.shape[0])
         self._inverted = sp.issparse(X) and (X.shape[1] > 2000 or _density(self._Z) < 0.01)
         # The features of a panel, or 0 if its columns are read through their inverted index.
         self.depth = 0 if self._inverted else self.left[0].shape[1] or X.shape[1]
         # A panel should fit the second-level cache.
         self.panel = max(tiles.VECTOR, PANEL * PANEL // max(self.depth, PANEL))
         terms = 2 * X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1]
-        self.cost = 0.5 + terms * (0.02 if term == Term.PRODUCT else 0.06)
+        self.cost = 0.5 + terms * (0.02 if self.code[0] == Term.PRODUCT else 0.06)
 
     def fill(self, rows: Ints, columns: Ints, out: Floats) -> None:
         if len(rows) > len(columns):

@@ -93,11 +93,11 @@ class Sum:
     width = 0
 
     def __init__(self, kernel: Kernel, vectors: Matrix, coef: Floats) -> None:
-        self._kernel, self._vectors, self._coef = kernel, vectors, coef
+        self._kernel, self._gram, self._coef = kernel, kernel.against(vectors), coef
         self._columns = np.arange(len(coef))
 
     def __call__(self, X: Matrix, b: Any) -> Floats:
-        return self._sums(self._kernel.gram(X, self._vectors), np.arange(X.shape[0])) + b
+        return self._sums(self._gram(X), np.arange(X.shape[0])) + b
 
     def _sums(self, gram: Gram, rows: Ints) -> Floats:
         return gram.dot(rows, self._columns, self._coef)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.errors import DeclinedError, TooLargeError
+from qpsvm.errors import TooLargeError
 from qpsvm.qp.program import Program
 from qpsvm.qp.yardsticks import Scales
 from qpsvm.runtime.cached import cached_property
@@ -64,14 +64,3 @@ def require_dense(rows: int, columns: int) -> None:
             f'{MAX_DENSE_ENTRIES:,} entries. Solve the dual with backend="smo", which never '
             "forms it."
         )
-
-
-def as_box(qp: object, backend: str, grouped: bool = False) -> BoxQP:
-    """`qp` for a backend that takes only this form and, if `grouped`, only ±1 equalities."""
-    if not isinstance(qp, BoxQP):
-        raise DeclinedError(f"{backend} solves the dual only")
-    if grouped and not qp.equalities.grouped:
-        raise DeclinedError(
-            f"{backend} needs equalities that split into groups with ±1 coefficients"
-        )
-    return qp

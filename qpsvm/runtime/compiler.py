@@ -1,6 +1,6 @@
 """Compile with Numba: cached on disk, free of the GIL, and announced on a terminal.
 
-Nothing here changes Numba's configuration, or sees the program's own compiled functions.
+Nothing here changes Numba's configuration, or the program's own compiled functions.
 """
 
 import hashlib
@@ -15,8 +15,11 @@ import numba
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import types
+from numba.core import cgutils
+from numba.core.boxing import box_tuple
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.pythonapi import _boxers
 from numba.core.serialize import dumps
 from numba.extending import get_cython_function_address, intrinsic, overload
 
@@ -66,6 +69,32 @@ def _without_owners(_: Any, arrays: Any) -> Any:
 @overload(jit.borrowed)
 def _borrowed(arrays):  # type: ignore[no-untyped-def]
     return lambda arrays: _without_owners(arrays)
+
+
+def _safely(box: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's way to hand a named tuple to Python, with a look for errors if it is one of ours.
+
+    It runs Python code to find the class, so a pending Ctrl-C is raised there. Numba would go on
+    and call a null pointer.
+    """
+
+    def checked(kind: Any, value: Any, c: Any) -> Any:
+        if not kind.instance_class.__module__.startswith("qpsvm."):
+            return box(kind, value, c)
+        items = box_tuple(kind, value, c)
+        cls = c.pyapi.unserialize(c.pyapi.serialize_object(kind.instance_class))
+        result = cgutils.alloca_once_value(c.builder, c.pyapi.get_null_object())
+        with c.builder.if_then(cgutils.is_null(c.builder, c.pyapi.err_occurred())):
+            c.builder.store(c.pyapi.call(cls, items), result)
+        c.pyapi.decref(cls)
+        c.pyapi.decref(items)
+        return c.builder.load(result)
+
+    return checked
+
+
+for _kind in (types.NamedTuple, types.NamedUniTuple):
+    _boxers.functions[_kind] = _safely(_boxers.functions[_kind])
 
 
 def _routine(name: str, arguments: int) -> Any:

@@ -30,7 +30,13 @@ class Compiled(Generic[Arguments, Value]):
         return self.dispatcher._numba_type_
 
     def __call__(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
-        return self.dispatcher(*arguments, **keywords)
+        try:
+            return self.dispatcher(*arguments, **keywords)
+        except SystemError as error:  # what becomes of a Ctrl-C while a tuple is handed back
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
 
 
 def compiled(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:

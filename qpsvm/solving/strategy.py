@@ -16,6 +16,7 @@ from qpsvm.solving.infeasibility import obstruction
 from qpsvm.solving.plan import is_automatic, plan_for
 from qpsvm.solving.remedies import explain, noise
 from qpsvm.solving.solution import Solution
+from qpsvm.solving.warm import moved
 
 
 def solve(
@@ -119,5 +120,7 @@ def _initial(formulation: Formulation, start: Any) -> Answer | None:
         return None
     known = isinstance(start, Solution)
     alpha = vector("start", start.alpha if known else start, len(formulation.target))
+    if known:
+        alpha = moved(alpha, start.formulation, formulation)
     same_variables = known and start.formulation.layout.variables == formulation.layout.variables
     return Answer(alpha, start.point.u if same_variables else None)

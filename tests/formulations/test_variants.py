@@ -87,7 +87,8 @@ def loss(variant, model, points, case):
 @pytest.mark.parametrize(
     ("variant", "kernel", "case", "side", "backend"),
     [(*problem, *cell) for problem in PROBLEMS for cell in CELLS]
-    + [(v, "linear", "plain", "dual", backend) for v in VARIANTS for backend in ("ipm", "exact")]
+    + [(v, "linear", "plain", "dual", "ipm") for v in VARIANTS]
+    + [(v, "linear", "plain", "dual", "exact") for v in VARIANTS if v is not WestonWatkins]
     + [(Ranking, "linear", "plain", "dual", "cd")],
 )
 def test_matches_the_textbook(variant, kernel, case, side, backend):

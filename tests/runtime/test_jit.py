@@ -130,3 +130,23 @@ print(json.dumps([*values, *out[0], *table.ravel()]))
 def test_without_the_compiler_the_values_are_the_same():
     interpreted = json.loads(output_of(EVERY_LOOP, NUMBA_DISABLE_JIT="1"))
     assert interpreted == pytest.approx(json.loads(output_of(EVERY_LOOP)), rel=1e-9)
+
+
+def test_ctrl_c_inside_a_function_that_returns_a_named_tuple_is_a_keyboard_interrupt():
+    program = """
+import signal
+import numpy as np
+from qpsvm.backends.smo.selection import violations
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+a, group, seen = np.ones(100_000), np.zeros(100_000, np.int64), 0
+violations(a, a, a, a, a, a, 0.0, group, 1)
+while seen < 10:
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        while True:
+            violations(a, a, a, a, a, a, 0.0, group, 1)
+    except KeyboardInterrupt:
+        seen += 1
+print(seen)
+"""
+    assert output_of(program, prelude="") == "10"

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qpsvm.backends.offers import accepted, dual_only
 from qpsvm.backends.smo.presolve import Presolved
 from qpsvm.backends.smo.rounds import Rounds
-from qpsvm.qp import QP, Options, Result
-from qpsvm.qp.box import as_box
+from qpsvm.qp import QP, Options, Program, Result
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.validation import integer, number
 
@@ -49,8 +49,11 @@ class SMO:
         if self.newton is None:
             object.__setattr__(self, "newton", self.working_set is None)
 
+    def declines(self, program: Program, side: str) -> str:
+        return dual_only(self, side)
+
     def solve(self, qp: QP, options: Options) -> Result:
-        presolved = Presolved(as_box(qp, self.name))
+        presolved = Presolved(accepted(self, qp))
         rounds = Rounds(presolved.qp, presolved.reduce(options.start), self, options)
         with progress(self.name) as report, np.errstate(over="ignore", invalid="ignore"):
             return presolved.expand(rounds.run(report))
