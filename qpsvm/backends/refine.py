@@ -131,6 +131,7 @@ def _on_faces(qp: BoxQP, alpha: Floats, w: Floats | None) -> Iterator[_Examined]
 def _in_feature_space(qp: BoxQP, alpha: Floats, u: Floats, w: Floats) -> Iterator[_Examined]:
     """The answers of an active-set method whose unknowns are w and u."""
     free, v, columns = _inside(qp, alpha), np.concatenate([w, u]), len(w) + free_columns(qp)
+    least = np.inf
     for _ in range(MAX_PASSES):
         rows = np.flatnonzero(free)
         cheap = len(rows) > 0 and (len(rows) + columns) * columns**2 <= CHEAP
@@ -144,9 +145,10 @@ def _in_feature_space(qp: BoxQP, alpha: Floats, u: Floats, w: Floats) -> Iterato
             yield state
             residual = qp.gradient(alpha, v[: len(w)]) - qp.E @ v[len(w) :]
             wrong = np.where(alpha == qp.lower, residual > 0, residual < 0)
-            if not (released := ~free & wrong & (state.violation > 0)).any():
+            released, worst = ~free & wrong & (state.violation > 0), state.violation.max()
+            if not (worst < least / 2 or released.any()):
                 return
-            free |= released
+            free, least = free | released, min(least, worst)
 
 
 def _solve_rows(qp: BoxQP, rows: Ints, alpha: Floats, v: Floats) -> tuple[Floats, Floats, Ints]:

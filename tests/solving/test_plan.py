@@ -52,7 +52,7 @@ def test_an_estimator_gets_the_plan_of_solve_with_its_own_cache(monkeypatch):
     SVR(kernel="poly", degree=2, C=1000, cache_size=7, shrinking=False).fit(X, Y + X[:, 2] ** 3)
     assert used == [SMO(cache_mb=7, shrinking=False), IPM()]
     used.clear()
-    SVC(kernel="linear", cache_size=9).fit(X[:4], [0, 1, 0, 1])
+    SVC(kernel="linear", cache_size=9, max_iter=99).fit(X[:4], [0, 1, 0, 1])
     assert used == [SMO(cache_mb=9)]
 
 
