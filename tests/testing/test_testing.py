@@ -131,7 +131,7 @@ def test_cases_can_be_chosen():
 
 
 def test_the_guard_in_the_manual_passes_its_solver_and_fails_a_sloppy_one():
-    page = (Path(__file__).parent.parent / "docs" / "verification.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "verification.md").read_text("utf-8")
     names = {}
     exec("\n".join(re.findall(r"```python\n([^`]*my_solver[^`]*)```", page)), names)
     guard, solver = names["test_my_solver"], names["my_solver"]

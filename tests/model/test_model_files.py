@@ -22,7 +22,7 @@ from qpsvm.kernels import RBF, Clipped, Linear, Polynomial, Precomputed, Sigmoid
 from qpsvm.model.encoding import KERNELS
 from qpsvm.multiclass import one_vs_one
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 rng = np.random.default_rng(0)
 X, NEW = rng.random((24, 3)), rng.random((9, 3))
 Y = np.arange(24) % 3

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import textbook
 
-sys.path.append(str(Path(__file__).parent.parent / "experiments"))
+sys.path.append(str(Path(__file__).parents[2] / "experiments"))
 import problems  # noqa: E402
 import referee  # noqa: E402
 import robustness  # noqa: E402
