@@ -17,7 +17,7 @@ from qpsvm.qp.box import require_dense
 from qpsvm.runtime.forks import importing
 from qpsvm.runtime.interrupts import borrowed_sigint, forward_sigint
 from qpsvm.runtime.streams import captured
-from qpsvm.runtime.validation import option
+from qpsvm.runtime.validation import is_sparse, option
 
 # At their defaults these engines stop short of 1e-6, or call a bounded problem unbounded.
 ACCURATE: dict[str, dict[str, Any]] = {
@@ -172,7 +172,7 @@ def _run(problem: Any, solver: str, settings: Mapping[str, Any]) -> tuple[Any, f
 
 def _has_thin_factor(qp: BoxQP) -> bool:
     features = qp.gram.features
-    return features is not None and (sp.issparse(features) or 2 * qp.Q.width <= len(qp.q))
+    return features is not None and (is_sparse(features) or 2 * qp.Q.width <= len(qp.q))
 
 
 def _entries(qp: QP) -> int:
@@ -183,7 +183,7 @@ def _entries(qp: QP) -> int:
     if not _has_thin_factor(qp):
         require_dense(rows, rows)
         return rows**2 + qp.A.nnz
-    require_dense(qp.gram.features.size, 1)
+    require_dense(qp.gram.factor.size, 1)
     return factor_entries(qp) + qp.A.nnz
 
 

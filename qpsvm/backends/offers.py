@@ -47,5 +47,5 @@ def engine_seconds(program: Program, on_features: bool) -> float:
 
 def factor_entries(program: Program) -> int:
     """About how many entries A has, where Q = AA' on explicit features."""
-    features = program.gram.features
+    features = program.gram.factor
     return features.size * len(program.S.point) // features.shape[0]

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 from qpsvm.backends.normal import cholesky_solver, weighted_gram
 from qpsvm.qp import Program
 from qpsvm.qp.rowgram import WIDE
-from qpsvm.runtime.validation import Floats, Ints, Sparse, dense, require_room
+from qpsvm.runtime.validation import Floats, Ints, Sparse, dense, is_sparse, require_room
 
 Solver = Callable[[Floats, Floats], tuple[Floats, Floats]]  # the two errors ↦ Δα and Δv
 
@@ -128,7 +128,7 @@ class Factored:
         self.width = self.rank + self.basis.shape[1]
         require_room("The Newton system", (max(count, self.width), self.width), REMEDY)
         self.G = sp.hstack([qp.S.tocsr(), qp.E.tocsr()[:, shared]], format="csr")
-        if qp.S.outputs == 1 and not sp.issparse(L):
+        if qp.S.outputs == 1 and not is_sparse(L):
             self.B = scipy.linalg.block_diag(L, self.basis)
         else:
             self.B = sp.block_diag([sp.kron(L, sp.identity(qp.S.outputs)), self.basis], "csr")

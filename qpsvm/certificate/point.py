@@ -42,7 +42,7 @@ class Point:
         self.w = answer.w
         if d.Q.explicit:
             self.w = d.Q.weights(self.alpha) if self.w is None else self.w
-            self.outputs = d.gram.features @ d.Q.shaped(self.w)
+            self.outputs = d.gram.factor @ d.Q.shaped(self.w)
             self.squared_norm = float(self.w @ self.w)
         else:
             self.outputs = d.gram.outputs(self.coef)

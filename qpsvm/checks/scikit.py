@@ -23,7 +23,7 @@ from qpsvm.formulations import (
     SoftMargin,
     inputs,
 )
-from qpsvm.runtime.validation import Array, Matrix, dense, matrix, vector
+from qpsvm.runtime.validation import Array, Matrix, dense, is_sparse, matrix, vector
 
 LIBSVM = (svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR, svm.OneClassSVM)
 LIBLINEAR = (svm.LinearSVC, svm.LinearSVR)
@@ -157,7 +157,7 @@ def _liblinear(model: Any, X: Matrix, y: Any, weight: Array, given: Array) -> It
         raise InputError(f"X has {X.shape[1]} columns, but the model was fitted on {W.shape[1]}")
     if model.fit_intercept:
         constant = np.full((X.shape[0], 1), float(model.intercept_scaling))
-        X = sp.hstack([X, constant], format="csr") if sp.issparse(X) else np.hstack([X, constant])
+        X = sp.hstack([X, constant], format="csr") if is_sparse(X) else np.hstack([X, constant])
         W = np.column_stack([W, model.intercept_ / model.intercept_scaling])
     shared = {"C": model.C, "slack": "l2" if "squared" in model.loss else "l1", "bias": False}
     if isinstance(model, svm.LinearSVR):

@@ -150,13 +150,10 @@ class CrossCheck:
         return "\n".join([self.problem, *lines, *self.notes, self.verdict])
 
     def _repr_html_(self) -> str:
-        def tags(name: str, texts: list[str]) -> str:
-            return "".join(f"<{name}>{html.escape(text)}</{name}>" for text in texts)
+        import pandas as pd
 
         head, *body = self.table()
-        rows = "".join(f"<tr>{tags('td', line)}</tr>" for line in body)
-        return (
-            f"<table>{tags('caption', [self.problem])}<thead><tr>{tags('th', head)}</tr></thead>"
-            f"<tbody>{rows}</tbody></table><ul>{tags('li', self.notes)}</ul>"
-            f"<p>{tags('strong', [self.verdict])}</p>"
+        caption, *notes = (
+            f"<p>{html.escape(line)}</p>" for line in (self.problem, *self.notes, self.verdict)
         )
+        return caption + pd.DataFrame(body, columns=head).to_html(index=False) + "".join(notes)

@@ -20,7 +20,7 @@ from qpsvm.kernels import Polynomial
 from qpsvm.kernels.features import expansion
 from qpsvm.model import Model
 from qpsvm.runtime.files import writing
-from qpsvm.runtime.validation import Array, Matrix
+from qpsvm.runtime.validation import Array, Sparse
 
 # Text that a spreadsheet would run. A label such as -1 it only reads as a number.
 FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)[=+\-@].")
@@ -66,7 +66,7 @@ def _schema(model: Model, path: Path) -> Schema:
         raise InputError(f"{path} has a 'schema' in its metadata that fit did not write") from None
 
 
-def _widened(model: Model, X: Matrix) -> tuple[Model, Matrix]:
+def _widened(model: Model, X: Sparse) -> tuple[Model, Sparse]:
     """The model and X on the same features, where a LIBSVM test file has some that are new.
 
     They were zero in every training row, so they still add to distances, as they do in LIBSVM.

@@ -13,7 +13,7 @@ from qpsvm.datasets import Dataset
 from qpsvm.datasets.columns import folded
 from qpsvm.datasets.dataset import counted, listed
 from qpsvm.errors import InputError, TooLargeError
-from qpsvm.runtime.validation import Array, Matrix, dense
+from qpsvm.runtime.validation import Array, Ints, Matrix, Sparse, dense, is_sparse
 
 MAX_CLASSES = 1000
 MAX_CENTRED_ENTRIES = 2**24  # centring fills a sparse matrix in: 128 MiB
@@ -31,7 +31,7 @@ class Training:
     mean: Array | None = None
     scale: Array | None = None
     columns: Array | None = None  # those of the file that X has, if not all
-    unscaled: Matrix = None  # with --standardize, X as it was before
+    unscaled: Matrix | None = None  # with --standardize, X as it was before
 
     def standardised_by(self, rows: Array) -> Matrix:
         """All of X, standardised in the same way, but with the moments of `rows` alone."""
@@ -54,7 +54,7 @@ def prepare(data: Dataset, settings: Settings, say: Callable[[str], None]) -> Tr
     if settings.standardize:
         training = _standardised(training)
     # A linear problem has a weight for every column, used or not. Other kernels count them for γ.
-    wide = sp.issparse(training.X) and training.X.shape[1] > MAX_KEPT_COLUMNS
+    wide = is_sparse(training.X) and training.X.shape[1] > MAX_KEPT_COLUMNS
     if wide and settings.kernel.lower() == "linear":
         training = _narrowed(training)
     if training.notes:
@@ -135,7 +135,7 @@ def _narrowed(training: Training) -> Training:
     return replace(training, X=X, unscaled=unscaled, columns=used, notes=(*training.notes, note))
 
 
-def _used_columns(X: Matrix) -> tuple[Array, Matrix]:
+def _used_columns(X: Sparse) -> tuple[Ints, Sparse]:
     """The columns in which a sparse X has entries, and X without the others."""
     used, position = np.unique(X.indices, return_inverse=True)
     return used, sp.csr_matrix((X.data, position, X.indptr), (X.shape[0], len(used)))
@@ -143,7 +143,7 @@ def _used_columns(X: Matrix) -> tuple[Array, Matrix]:
 
 def _standardised(training: Training) -> Training:
     unscaled = training.X
-    centre = not sp.issparse(unscaled) or math.prod(unscaled.shape) <= MAX_CENTRED_ENTRIES
+    centre = not is_sparse(unscaled) or math.prod(unscaled.shape) <= MAX_CENTRED_ENTRIES
     X, mean, scale = _standardise(unscaled, slice(None), centre)
     note = "standardised" if centre else "scaled to variance 1, but not centred, to stay sparse"
     notes = (*training.notes, note)
@@ -159,6 +159,7 @@ def _standardise(
         mean, scale = _moments(X[rows])
         return (X - mean) / scale, mean, scale
     # Only the columns in use, since the moments take several vectors of that length.
+    X = sp.csr_matrix(X)
     used, narrow = _used_columns(X)
     scale = np.ones(X.shape[1])
     if len(used):

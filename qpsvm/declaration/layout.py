@@ -10,7 +10,7 @@ from qpsvm.declaration.rows import Rows
 from qpsvm.declaration.symbol import Symbol
 from qpsvm.declaration.terms import Entry, Term, positions
 from qpsvm.errors import InputError
-from qpsvm.runtime.validation import Array, Ints, Mask, Matrix, dense
+from qpsvm.runtime.validation import Array, Ints, Mask, Matrix, dense, is_sparse
 
 Convert = Callable[[Any], Any]  # from a float, or an array of them, to the kind of number wanted
 
@@ -139,7 +139,7 @@ class Layout:
             self._places[id(term)] = places
         if len(parts) == 1:
             return X
-        if sp.issparse(X):
+        if is_sparse(X):
             return sp.vstack([sp.csr_matrix(part) for part in parts], format="csr")
         return np.concatenate([dense(part) for part in parts])
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from qpsvm.declaration.symbol import Symbol
 from qpsvm.errors import InputError
 from qpsvm.runtime.ownership import snapshot
-from qpsvm.runtime.validation import Ints, Matrix, Sparse, matrix
+from qpsvm.runtime.validation import Ints, Matrix, Sparse, is_sparse, matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class At:
     def __init__(self, index: Any = None, *, output: Any = None, points: Any = None) -> None:
         if index is not None and points is not None:
             raise InputError("At takes either index or points, not both")
-        points = points.copy() if sp.issparse(points) else snapshot(points)
+        points = points.copy() if is_sparse(points) else snapshot(points)
         term = Term(Symbol.of(1), named(index, "i"), named(output, "k"), points)
         self.terms: tuple[Term, ...] = (term,)
 

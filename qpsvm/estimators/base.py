@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,7 +16,7 @@ from qpsvm.formulations import Formulation
 from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.model import Model
-from qpsvm.runtime.validation import Array, Matrix, flag, number, option
+from qpsvm.runtime.validation import Array, Matrix, flag, is_sparse, number, option
 from qpsvm.solving import Solution, solve
 
 KERNELS: dict[str, tuple[type[Kernel], tuple[str, ...]]] = {
@@ -67,7 +66,7 @@ class BaseSVM(BaseEstimator):
         return kind(**{name: getattr(self, name) for name in used})
 
     def _validated(self, X: Any, y: Any = "no_validation", *, reset: bool = True) -> Any:
-        if reset and self._precomputed and sp.issparse(X):
+        if reset and self._precomputed and is_sparse(X):
             raise InputError("a sparse precomputed kernel is not supported; pass X.toarray()")
         if isinstance(self.kernel, Kernel) and self.kernel.domain == "strings":
             return validate_data(self, X, y, reset=reset, skip_check_array=True)

@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.fitting.pieces import Lists, Pieces
 from qpsvm.fitting.space import Space
@@ -15,7 +14,7 @@ from qpsvm.formulations import Formulation, signs
 from qpsvm.kernels.gram import TALL
 from qpsvm.kernels.supplied import GRAM_MATRICES
 from qpsvm.runtime.cached import cached_property
-from qpsvm.runtime.validation import Floats, Ints, Matrix
+from qpsvm.runtime.validation import Floats, Ints, Matrix, is_sparse
 from qpsvm.solving import Solution, batch
 from qpsvm.solving.warm import moved, remaining_rows
 
@@ -106,7 +105,7 @@ class Fitter:
         task = self.task
         if task.solver.batch_tol is None or task.kind not in (Kind.PAIRS, Kind.VALUES):
             return 0
-        if (gram := self.space.gram) is None or sp.issparse(gram.features):
+        if (gram := self.space.gram) is None or is_sparse(gram.features):
             return 0
         if gram.features is not None:
             return min(max(LINEAR_ROWS, ROWS_A_FEATURE * gram.features.shape[1]), batch.MAX_ROWS)

@@ -13,7 +13,7 @@ from qpsvm.formulations import Formulation, inputs, signs
 from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.kernels.supplied import GRAM_MATRICES
 from qpsvm.runtime.ownership import private
-from qpsvm.runtime.validation import Array, Floats, Ints, Matrix, number
+from qpsvm.runtime.validation import Array, Floats, Ints, Matrix, is_sparse, number
 from qpsvm.solving import Solution, solve
 from qpsvm.solving.plan import is_automatic
 
@@ -157,7 +157,7 @@ def is_by_sample(value: Any, n: int) -> bool:
 def by_sample(arguments: Parameters, n: int) -> dict[str, Any]:
     """Copies of the arguments that have an entry for each of n samples."""
     return {
-        name: sp.csr_matrix(value, copy=True) if sp.issparse(value) else np.array(value)
+        name: sp.csr_matrix(value, copy=True) if is_sparse(value) else np.array(value)
         for name, value in arguments.items()
         if is_by_sample(value, n)
     }

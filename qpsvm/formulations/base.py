@@ -224,7 +224,7 @@ class Formulation(Program):
     def feature_noise(self) -> Floats:
         """The rounding error of each computed feature that taking off `origin` leaves behind."""
         if self.origin is None or isinstance(self.kernel, Linear):
-            return np.zeros(self.gram.features.shape[1])
+            return np.zeros(self.gram.factor.shape[1])
         return EPS * np.abs(self.origin)
 
     @property

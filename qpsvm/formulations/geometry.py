@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear, PolynomialMap, psd
 from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.qp import yardsticks
-from qpsvm.runtime.validation import Floats, Ints, Matrix, dense
+from qpsvm.runtime.validation import Floats, Ints, Matrix, dense, is_sparse
 
 CENTRE_SAMPLE = 1001  # the rows behind the median of each feature
 DENSE_FROM = 0.25  # the share of non-zeros from which centring may fill a sparse matrix in
@@ -31,7 +30,7 @@ def known_gram(X: Matrix, kernel: Kernel, gram: Gram) -> Iterator[None]:
 
 def same_points(X: Matrix, Z: Matrix) -> bool:
     """Whether Z is X or, since a formulation always copies sparse points, a copy of such an X."""
-    copied = sp.issparse(X) and sp.issparse(Z) and X.shape == Z.shape
+    copied = is_sparse(X) and is_sparse(Z) and X.shape == Z.shape
     return X is Z or copied and (X != Z).nnz == 0
 
 
@@ -57,7 +56,7 @@ def gram_of(kernel: Kernel, X: Matrix, about: Ints | None) -> tuple[Gram, Floats
 def _centred(gram: Gram, about: Ints) -> tuple[Gram, Floats | None]:
     """`gram` about the median of each feature. A mean would follow one far row."""
     points = gram.features
-    if sp.issparse(points) and points.nnz <= DENSE_FROM * points.shape[0] * points.shape[1]:
+    if is_sparse(points) and points.nnz <= DENSE_FROM * points.shape[0] * points.shape[1]:
         return gram, None
     points = dense(points)
     chosen = points[about[yardsticks.sample(len(about), CENTRE_SAMPLE)]]

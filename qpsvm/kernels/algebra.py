@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels.base import Kernel
@@ -13,7 +12,7 @@ from qpsvm.kernels.combined import PowerGram, ProductGram, weighted_sum
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Ints, Matrix, integer, matrix, number
+from qpsvm.runtime.validation import Array, Ints, Matrix, integer, is_sparse, matrix, number
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +64,7 @@ class Sum(_Combination):
     def strictly_positive(self) -> bool:
         return self.psd and any(part.strictly_positive for part in self.parts)
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         grams = [part.gram(X, Z) for part in self.parts]
         return weighted_sum(grams, [1.0] * len(grams), square=Z is None)
 
@@ -83,7 +82,7 @@ class Product(_Combination):
     def strictly_positive(self) -> bool:
         return all(part.strictly_positive for part in self.parts)
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return ProductGram([part.gram(X, Z) for part in self.parts])
 
     def rational(self, X: Matrix) -> Array:
@@ -137,7 +136,7 @@ class Scaled(Derived):
     def strictly_positive(self) -> bool:
         return self.factor > 0 and self.kernel.strictly_positive
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return weighted_sum([self.kernel.gram(X, Z)], [self.factor], square=Z is None)
 
     def rational(self, X: Matrix) -> Array:
@@ -161,7 +160,7 @@ class Power(Derived):
     def strictly_positive(self) -> bool:
         return self.kernel.strictly_positive
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return PowerGram(self.kernel.gram(X, Z), self.exponent)
 
     def rational(self, X: Matrix) -> Array:
@@ -204,7 +203,7 @@ class Columns(Derived):
     def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
         return super().fit(self._take(X), weights)
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return self.kernel.gram(self._take(X), None if Z is None else self._take(Z))
 
     def rational(self, X: Matrix) -> Array:
@@ -212,7 +211,7 @@ class Columns(Derived):
 
     def _take(self, X: Matrix) -> Matrix:
         columns = list(self.columns)
-        return X[:, columns].sorted_indices() if sp.issparse(X) else X.take(columns, axis=1)
+        return X[:, columns].sorted_indices() if is_sparse(X) else X.take(columns, axis=1)
 
     def __repr__(self) -> str:
         return f"{_operand(self.kernel)}.on({list(self.columns)})"

@@ -56,7 +56,7 @@ class Kernel:
         """Settle whatever depends on the training points, such as ``gamma="scale"``."""
         return self
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         """The lazy Gram matrix of checked points; Z defaults to X."""
         raise NotImplementedError
 

@@ -44,7 +44,7 @@ class Clipped(Derived):
         points = kernel.landmarks(X, np.arange(X.shape[0]))
         return replace(self, kernel=kernel, points=points, projection=projection)
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         if self.projection is None:
             raise InputError(f"{self} has no values until it is fitted to points")
         left = self.kernel.gram(X, self.points)

@@ -48,7 +48,7 @@ class FeatureMap(Kernel):
             )
         return features
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         left, right = self.features(X), None if Z is None else self.features(Z)
         if right is not None and left.shape[1] != right.shape[1]:
             raise InputError(
@@ -90,7 +90,7 @@ class PolynomialMap(Polynomial):
             raise InputError(f"{kernel} overflows on X; scale the features")
         return features
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         # Prediction needs only the values, and those are the same without the features.
         return FeatureGram(self.features(X)) if Z is None else super().gram(X, Z)
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import scipy.linalg
-import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels.tiles import combine, gather, read_only
@@ -18,6 +17,7 @@ from qpsvm.runtime.validation import (
     Ints,
     Matrix,
     dense,
+    is_sparse,
     matrix,
     require_room,
 )
@@ -35,7 +35,7 @@ class Gram:
 
     shape: tuple[int, int]
     cost = 5.0  # rough nanoseconds an entry; solvers weigh recomputing against storing by it
-    features: Matrix = None  # Φ with K = ΦΦ', where the kernel has it for free
+    features: Matrix | None = None  # Φ with K = ΦΦ', where the kernel has it for free
     allowance = 0.0  # the relative change that made a rounded matrix positive semidefinite
 
     def block(self, rows: Ints, columns: Ints) -> Floats:
@@ -134,9 +134,11 @@ class Gram:
 class FeatureGram(Gram):
     """K = ΦΨ' for explicit features. A product with it is two matrix-vector products."""
 
+    features: Matrix
+
     cost = 1.0
 
-    def __init__(self, X: Matrix, Z: Matrix = None) -> None:
+    def __init__(self, X: Matrix, Z: Matrix | None = None) -> None:
         self.features, self._right = X, X if Z is None else Z
         self.shape = (X.shape[0], self._right.shape[0])
 
@@ -218,13 +220,13 @@ def cholesky(K: Floats) -> Floats:
 
 def squared_norms(X: Matrix) -> Floats:
     """‖xᵢ‖² for each row."""
-    return X.power(2) @ np.ones(X.shape[1]) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
+    return X.power(2) @ np.ones(X.shape[1]) if is_sparse(X) else np.einsum("ij,ij->i", X, X)
 
 
 def absolute_product(X: Matrix, v: Floats, transposed: bool = False) -> Floats:
     """|X||v| or |X|'|v|: the size of the terms of a product, which sets its rounding error."""
     v = np.abs(v)
-    if sp.issparse(X):
+    if is_sparse(X):
         return abs(X).T @ v if transposed else abs(X) @ v
     step = STRIP_ENTRIES // X.shape[1] + 1
     strips = [slice(start, start + step) for start in range(0, len(X), step)]
@@ -237,7 +239,7 @@ def first_copies(X: Matrix) -> Ints:
     """For each row, the first row equal to it."""
     # Equal rows have equal projections; einsum, unlike BLAS, rounds every row the same way.
     direction = np.sin(np.arange(1.0, X.shape[1] + 1) ** 2)
-    keys = X @ direction if sp.issparse(X) else np.einsum("ij,j->i", X, direction)
+    keys = X @ direction if is_sparse(X) else np.einsum("ij,j->i", X, direction)
     if np.diff(np.sort(keys)).all():
         return np.arange(len(keys))
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)

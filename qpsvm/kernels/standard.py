@@ -13,7 +13,7 @@ from qpsvm.kernels.form import Form, Profile, Term
 from qpsvm.kernels.gram import FeatureGram, Gram, squared_norms
 from qpsvm.kernels.tiled import tiled_against, tiled_gram
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Matrix, integer, number, option
+from qpsvm.runtime.validation import Array, Matrix, integer, is_sparse, number, option
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Linear(Kernel):
 
     psd = True
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return FeatureGram(X, Z)
 
     def rational(self, X: Matrix) -> Array:
@@ -36,7 +36,7 @@ class VectorKernel(Kernel):
     def form(self) -> Form:
         raise NotImplementedError
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return tiled_gram(self.form, X, Z)
 
     def against(self, Z: Matrix) -> Callable[[Matrix], Gram]:
@@ -230,7 +230,7 @@ def _variance(X: Matrix, weights: Array | None) -> float:
     """The variance of all entries of X, each row counted as often as its weight says."""
     d = X.shape[1]
     mean = np.average(X @ np.ones(d), weights=weights) / d
-    if sp.issparse(X):
+    if is_sparse(X):
         deviations = sp.csr_matrix((X.data - mean, X.indices, X.indptr), X.shape)
         squares = squared_norms(deviations) + (d - np.diff(X.indptr)) * mean**2
     else:

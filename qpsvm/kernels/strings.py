@@ -11,7 +11,7 @@ from qpsvm.errors import InputError
 from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Matrix, integer
+from qpsvm.runtime.validation import Array, Matrix, integer, is_sparse
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Spectrum(Kernel):
 
     def check(self, X: Any, name: str = "X") -> Matrix:
         # An array of objects, since one of fixed width would pad every string to the longest.
-        listed = isinstance(X, Iterable) and not isinstance(X, str) and not sp.issparse(X)
+        listed = isinstance(X, Iterable) and not isinstance(X, str) and not is_sparse(X)
         strings = np.array(X if listed else [], dtype=object)
         if strings.shape[1:] not in ((), (1,)) or strings.ndim == 0 or strings.size == 0:
             raise InputError(f"{self} needs {name} to be a list of strings, one for each sample")
@@ -39,7 +39,7 @@ class Spectrum(Kernel):
                 raise InputError(f"{self} needs strings, but row {row} of {name} is {value!r}")
         return strings.ravel()
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         if Z is None:
             return FeatureGram(substring_counts(X, self.k))
         counts = substring_counts([*X, *Z], self.k)

@@ -40,7 +40,7 @@ class Precomputed(Kernel):
             require_room("The precomputed kernel", X.shape, "Pass the points and a kernel.")
         return dense(X)
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         if Z is None and X.shape[0] != X.shape[1]:
             raise InputError(f"with a precomputed kernel X must be square, not {X.shape}")
         return StoredGram(X, self.assume_psd) if Z is None else StoredGram(X.take(Z, axis=1))
@@ -71,7 +71,7 @@ class Function(Kernel):
     def psd(self) -> bool:
         return self.assume_psd
 
-    def gram(self, X: Matrix, Z: Matrix = None) -> Gram:
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return FunctionGram(self.function, X, Z)
 
     def rational(self, X: Matrix) -> Array:

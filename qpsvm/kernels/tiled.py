@@ -14,7 +14,7 @@ from qpsvm.kernels.form import Form, Profile, Term
 from qpsvm.kernels.gram import FunctionGram, Gram, first_copies, squared_norms
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import for_slices
-from qpsvm.runtime.validation import Floats, Ints, Matrix, dense
+from qpsvm.runtime.validation import Floats, Ints, Matrix, Sparse, dense, is_sparse
 
 PANEL = 256  # columns a tile
 SPARSE_BELOW = 0.2  # the density under which skipping zeros beats a matrix product
@@ -31,7 +31,7 @@ class Layout(NamedTuple):
     expand: bool
 
 
-def tiled_gram(form: Form, X: Matrix, Z: Matrix = None) -> Gram:
+def tiled_gram(form: Form, X: Matrix, Z: Matrix | None = None) -> Gram:
     """The Gram matrix of `form`, in the layout that is fastest without losing digits."""
     layout = _layout(form, X if Z is None else Z, _overlaps(form, X))
     if layout is None:
@@ -71,7 +71,7 @@ def _layout(form: Form, right: Matrix, overlaps: bool) -> Layout | None:
         return smooth and abs(form.scale) * squared_norms(points).max() <= CANCELLATION_LIMIT
 
     distance = form.term in (Term.SQUARED_DIFFERENCE, Term.ABSOLUTE_DIFFERENCE)
-    wide = sp.issparse(right) and right.shape[1] > 2000
+    wide = is_sparse(right) and right.shape[1] > 2000
     if _density(right) < SPARSE_BELOW:
         if not distance or overlaps and can_expand(right):
             return Layout(sp.csr_matrix, expand=distance)
@@ -114,12 +114,12 @@ class TiledGram(Gram):
 
     def _set_rows(self, X: Matrix, operand: tiles.Points) -> None:
         self._X, self.left, self.shape = X, operand, (X.shape[0], self._Z.shape[0])
-        self._inverted = sp.issparse(X) and (X.shape[1] > 2000 or _density(self._Z) < 0.01)
+        self._inverted = is_sparse(X) and (X.shape[1] > 2000 or _density(self._Z) < 0.01)
         # The features of a panel, or 0 if its columns are read through their inverted index.
         self.depth = 0 if self._inverted else self.left[0].shape[1] or X.shape[1]
         # A panel should fit the second-level cache.
         self.panel = max(tiles.VECTOR, PANEL * PANEL // max(self.depth, PANEL))
-        terms = 2 * X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1]
+        terms = 2 * X.nnz / X.shape[0] if is_sparse(X) else X.shape[1]
         self.cost = 0.5 + terms * (0.02 if self.code[0] == Term.PRODUCT else 0.06)
 
     def fill(self, rows: Ints, columns: Ints, out: Floats) -> None:
@@ -178,7 +178,7 @@ class TiledGram(Gram):
         rows, columns = np.ascontiguousarray(rows), np.ascontiguousarray(columns)
         widest, inverted = self.panel, _NO_SPARSE
         if self._inverted:
-            widest, inverted = len(columns), csr_arrays(self._Z[columns].tocsc())
+            widest, inverted = len(columns), csr_arrays(sp.csc_matrix(self._Z[columns]))
         width = tiles.panel_width(len(columns), widest)
         tiles.sweep(
             self.code,
@@ -196,7 +196,7 @@ class TiledGram(Gram):
 
 
 def _operand(X: Matrix, shifts: Floats) -> tiles.Points:
-    points, sparse = (NO_DENSE, csr_arrays(X)) if sp.issparse(X) else (X, _NO_SPARSE)
+    points, sparse = (NO_DENSE, csr_arrays(X)) if is_sparse(X) else (X, _NO_SPARSE)
     if spare := -points.shape[1] % 4:  # features go four at a time, and zeros add nothing
         points = np.hstack([points, np.zeros((len(points), spare))])
     return tiles.read_only(points), sparse, shifts
@@ -210,18 +210,18 @@ def _self_sums(term: Term, X: Matrix) -> Floats:
 
 
 def _density(X: Matrix) -> float:
-    if sp.issparse(X):
+    if is_sparse(X):
         return X.nnz / (X.shape[0] * X.shape[1])
     sample = X[:: max(1, len(X) // 256)]
     return np.count_nonzero(sample) / sample.size
 
 
-def csr_arrays(X: Matrix) -> tiles.Compressed:
+def csr_arrays(X: Sparse) -> tiles.Compressed:
     """X for a compiled loop. Unsigned indices spare it a test for negative ones."""
     return X.data, X.indices.astype(np.uint32), X.indptr.astype(np.int64)
 
 
-def _on_used_features(form: Form, X: Matrix, Z: Matrix) -> Floats:
+def _on_used_features(form: Form, X: Sparse, Z: Sparse) -> Floats:
     """Exact distances between wide sparse rows, dense only in the features that occur."""
     X, blocks = sp.csr_matrix(X), []
     for start in range(0, Z.shape[0], PANEL):

@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from qpsvm import kernels
 from qpsvm.errors import InputError
 from qpsvm.model.archive import UnknownName
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Array, is_sparse
 
 # The only classes that a file can name. These names and their fields are part of the format.
 KERNELS = (
@@ -59,9 +59,9 @@ def encode(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
         if isinstance(value, np.ndarray):
             arrays[f"{name}.npy"] = value
             return {"array": f"{name}.npy"}
-        if sp.issparse(value) and name == "w":  # by columns, so that its length costs nothing
+        if is_sparse(value) and name == "w":  # by columns, so that its length costs nothing
             return {"csc": attributes(value.tocsc(), (*CSR, "shape"), f"{name}.")}
-        if sp.issparse(value):
+        if is_sparse(value):
             return {"csr": attributes(value.tocsr(), (*CSR, "shape"), f"{name}.")}
         if isinstance(value, kernels.Kernel):
             kind = type(value).__name__

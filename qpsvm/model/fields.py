@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
 from qpsvm.model.weights import count_features
-from qpsvm.runtime.validation import Array, Matrix, flag
+from qpsvm.runtime.validation import Array, Matrix, flag, is_sparse
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +42,7 @@ class Fields:
         flag("break_ties", self.break_ties)
         if self.origin is not None and not self.sphere:
             raise InputError("only the model of a ball has an origin")
-        if sp.issparse(self.w) and (self.sphere or not isinstance(self.kernel, Linear)):
+        if is_sparse(self.w) and (self.sphere or not isinstance(self.kernel, Linear)):
             raise InputError("only the w of a linear function can be sparse")
         size, d = self.vectors.shape[0], self.n_features
         count = 2 if self.counts is None else len(self.counts)
@@ -62,7 +61,7 @@ class Fields:
             "vectors": (size, d)[: self.vectors.ndim],
             "coef": (size, *others),
             "b": pairs,
-            "w": (self._n_weights, *(pairs or (1,) * sp.issparse(self.w))),
+            "w": (self._n_weights, *(pairs or (1,) * is_sparse(self.w))),
             "origin": (self._n_weights,),
             "classes": (count,),
             "feature_names": (d,),

@@ -11,7 +11,7 @@ from qpsvm.kernels.gram import Gram, squared_norms
 from qpsvm.model.fields import Fields
 from qpsvm.model.pairs import contests
 from qpsvm.model.weights import explicit_features
-from qpsvm.runtime.validation import Array, Floats, Ints, Matrix, Sparse, dense
+from qpsvm.runtime.validation import Array, Floats, Ints, Matrix, Sparse, dense, is_sparse
 
 
 class Function(Protocol):
@@ -24,7 +24,7 @@ class Function(Protocol):
 
 def function_of(model: Fields) -> Function:
     """The one place that reads the form from the fields."""
-    if sp.issparse(model.w):
+    if is_sparse(model.w):
         return SparseWeights(model.w, np.shape(model.b))
     if model.w is not None:
         return (BallOfWeights if model.sphere else Weights)(model.kernel, model.w, model.origin)

@@ -17,7 +17,7 @@ from qpsvm.model.pairs import winners
 from qpsvm.model.polynomial import WrittenPolynomial, multiplied_out
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Array, Matrix, dense
+from qpsvm.runtime.validation import Array, Matrix, dense, is_sparse
 
 BATCH = 2**22  # the most numbers in a dense temporary: 32 MB
 
@@ -123,7 +123,7 @@ class Model(Fields):
 
     def _numbers_per_row(self, X: Matrix) -> int:
         """The width of the widest dense temporary of `_decide`."""
-        filled_in = sp.issparse(X) and self.mean is not None and not self._is_affine
+        filled_in = is_sparse(X) and self.mean is not None and not self._is_affine
         return max(np.size(self.b), self._function.width, X.shape[1] if filled_in else 0)
 
     @property
@@ -133,7 +133,7 @@ class Model(Fields):
     def _decide(self, X: Matrix) -> Array:
         if self.mean is None:
             return self._evaluate(X)
-        if self._is_affine and sp.issparse(X):
+        if self._is_affine and is_sparse(X):
             # Centring would fill X in, and a linear function lets the bias take the mean instead.
             return self._evaluate(X) + (self.b - self._evaluate(self.mean[None]))
         return self._evaluate(dense(X) - self.mean)
@@ -146,7 +146,7 @@ class Model(Fields):
     def _scaled(self, X: Matrix) -> Matrix:
         if self.scale is None:
             return X
-        if sp.issparse(X):
+        if is_sparse(X):
             return sp.csr_matrix((X.data / self.scale[X.indices], X.indices, X.indptr), X.shape)
         return X / self.scale
 

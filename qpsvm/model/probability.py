@@ -6,17 +6,17 @@ import numpy as np
 from scipy.special import log_softmax
 
 from qpsvm.model.pairs import contests
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Sigmoids:
     """For each pair of classes, the log-odds of its second class are slope·f(x) + intercept."""
 
-    slope: Array
-    intercept: Array
+    slope: Floats
+    intercept: Floats
 
-    def log_probabilities(self, values: Array, count: int) -> Array:
+    def log_probabilities(self, values: Floats, count: int) -> Floats:
         """log pᵢ for each of `count` classes, from decision values with a column per pair.
 
         pᵢ is proportional to 1 / (1 + Σⱼ odds of j against i), which is exact if the pairs agree

@@ -70,7 +70,7 @@ class Dual(Problem):
             return self._answer(alpha, u, None)
         exactly = isinstance(d.kernel, Linear) and d.origin is not None
         points, S = _rational_rows(d, d.layout.table(fractions, d.live))
-        features = fractions((d.layout.points if exactly else d.gram.features)[points])
+        features = fractions((d.layout.points if exactly else d.gram.factor)[points])
         w = (features.T @ np.tensordot(exact, S, 1)).ravel()
         w = (w - fractions(d.w_origin) if exactly else w).astype(float)
         return self._answer(alpha, u - d.displacement(w), w)

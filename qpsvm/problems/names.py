@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.declaration import Symbol
 from qpsvm.problems.typeset import LOWERED, subscript
-from qpsvm.runtime.validation import Array, Ints, Matrix
+from qpsvm.runtime.validation import Array, Ints, Matrix, is_sparse
 
 SHOWN = 6  # the most members of a set that are listed in full
 Keys = Mapping[str, Ints]  # for each running index, such as i, its value in each row
@@ -141,6 +140,6 @@ def _agree(value: Any, keys: Array | None, other: Any, other_keys: Array | None)
 
 
 def _same(first: Matrix, second: Matrix) -> bool:
-    if sp.issparse(first) or sp.issparse(second):
+    if is_sparse(first) or is_sparse(second):
         return first is second
     return np.array_equal(first, second)

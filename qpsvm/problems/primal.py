@@ -13,7 +13,7 @@ from qpsvm.problems.problem import Answer, Problem
 from qpsvm.qp import Program, Result, StandardQP
 from qpsvm.qp.box import require_dense
 from qpsvm.runtime.memory import memory_for
-from qpsvm.runtime.validation import Floats, Mask
+from qpsvm.runtime.validation import Floats, Mask, is_sparse
 
 BYTES_AN_ENTRY = 36  # three sparse copies of the features are alive at once
 
@@ -26,8 +26,8 @@ class Primal(Problem):
 
     def to_qp(self) -> StandardQP:
         program = self._program()
-        if not sp.issparse(program.gram.features):
-            columns = program.gram.features.shape[1] if program.Q.explicit else program.S.points
+        if not is_sparse(program.gram.features):
+            columns = program.gram.factor.shape[1] if program.Q.explicit else program.S.points
             require_dense(len(program.S.point), columns)
         L = program.gram.factor
         size = BYTES_AN_ENTRY * L.size * len(program.S.point) // L.shape[0]

@@ -19,7 +19,7 @@ from qpsvm.proof.balls import (
     precision,
     zeros,
 )
-from qpsvm.runtime.validation import Matrix
+from qpsvm.runtime.validation import Sparse
 
 Block: TypeAlias = Callable[[Indices, Indices], Balls]  # some rows and columns of a matrix
 
@@ -30,7 +30,7 @@ SPARSE_GAIN = 30  # a product of two balls in Python takes as long as this many 
 FEATURE_STRIP = 32  # the features handled at a time, where each needs a float for every pair
 
 
-def inner_products(X: Matrix, Z: Matrix) -> Block:
+def inner_products(X: Sparse, Z: Sparse) -> Block:
     """⟨x, z⟩."""
     left, right = sp.csr_matrix(X), sp.csr_matrix(Z)
 
@@ -49,7 +49,7 @@ def inner_products(X: Matrix, Z: Matrix) -> Block:
     return block
 
 
-def overlaps(X: Matrix, Z: Matrix) -> Block:
+def overlaps(X: Sparse, Z: Sparse) -> Block:
     """Σₖ min(xₖ, zₖ), for data that are not negative."""
     left, right = sp.csr_matrix(X), sp.csr_matrix(Z)
 
@@ -65,24 +65,24 @@ def overlaps(X: Matrix, Z: Matrix) -> Block:
     return block
 
 
-def squared_distances(X: Matrix, Z: Matrix) -> Block:
+def squared_distances(X: Sparse, Z: Sparse) -> Block:
     """‖x − z‖² = ‖x‖² + ‖z‖² − 2⟨x, z⟩."""
     return _distances(X, Z, inner_products(X, Z), lambda x: dot(x, x))
 
 
-def absolute_distances(X: Matrix, Z: Matrix) -> Block:
+def absolute_distances(X: Sparse, Z: Sparse) -> Block:
     """‖x − z‖₁ = Σx + Σz − 2 Σ min(x, z), once positive and negative parts stand side by side."""
     X, Z = (sp.hstack([M.maximum(0), (-M).maximum(0)]) for M in map(sp.csr_matrix, (X, Z)))
     return _distances(X, Z, overlaps(X, Z), sum)
 
 
-def entries(M: Matrix, line: int) -> tuple[Indices, Balls]:
+def entries(M: Sparse, line: int) -> tuple[Indices, Balls]:
     """The positions and the values in a row of a CSR matrix, or a column of a CSC matrix."""
     span = slice(M.indptr[line], M.indptr[line + 1])
     return M.indices[span], balls(M.data[span])
 
 
-def _distances(X: Matrix, Z: Matrix, shared: Block, size: Callable[[Balls], object]) -> Block:
+def _distances(X: Sparse, Z: Sparse, shared: Block, size: Callable[[Balls], object]) -> Block:
     with precision(EXACT_BITS):
         left, right = (
             np.array([size(entries(M, row)[1]) for row in range(M.shape[0])], object)
@@ -97,7 +97,7 @@ def _distances(X: Matrix, Z: Matrix, shared: Block, size: Callable[[Balls], obje
     return block
 
 
-def _shared_features(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
+def _shared_features(A: Sparse, B: Sparse) -> tuple[Sparse, Sparse]:
     """Two CSR matrices as CSC, without the features that either lacks."""
     shared = np.intersect1d(A.indices, B.indices)
     return A[:, shared].tocsc(), B[:, shared].tocsc()

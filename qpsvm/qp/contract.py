@@ -3,40 +3,40 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from qpsvm.runtime.validation import Array, Matrix
+from qpsvm.runtime.validation import Floats, Ints, Sparse
 
 
 class QP(Protocol):
     """minimise ½x'Px + q'x subject to l ≤ Ax ≤ u, with P and A as SciPy CSC matrices."""
 
     @property
-    def P(self) -> Matrix: ...
+    def P(self) -> Sparse: ...
     @property
-    def q(self) -> Array: ...
+    def q(self) -> Floats: ...
     @property
-    def A(self) -> Matrix: ...
+    def A(self) -> Sparse: ...
     @property
-    def l(self) -> Array: ...
+    def l(self) -> Floats: ...
     @property
-    def u(self) -> Array: ...
+    def u(self) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
 class StandardQP:
     """A `QP` with its matrices written out."""
 
-    P: Matrix
-    q: Array
-    A: Matrix
-    l: Array
-    u: Array
+    P: Sparse
+    q: Floats
+    A: Sparse
+    l: Floats
+    u: Floats
 
 
 class Step(NamedTuple):
     """One round of a solver: the rows it worked on, the dual objective after it, and the largest
     KKT violation before it."""
 
-    rows: Array
+    rows: Ints
     objective: float
     violation: float
 
@@ -63,14 +63,14 @@ class Result:
         (x, y, objective) as fractions, for the problem that ``BoxQP.rational()`` returned.
     """
 
-    x: Array
-    y: Array | None = None
+    x: Floats
+    y: Floats | None = None
     status: str = "solved"
     engine: str = ""
     iterations: int = 0
     limit: bool = False
     vertex: bool = False
-    w: Array | None = None
+    w: Floats | None = None
     trace: list[Step] = field(default_factory=list)
     exact: Any = None
 
@@ -82,7 +82,7 @@ class Options:
     tol: float = 1e-6
     max_iter: int | None = None
     time_limit: float | None = None
-    start: Array | None = None
+    start: Floats | None = None
 
 
 class Backend(Protocol):

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from qpsvm.kernels.gram import Gram, absolute_product
 from qpsvm.qp.rowmap import RowMap
 from qpsvm.runtime.cached import cached_property
-from qpsvm.runtime.validation import Floats, Ints, Matrix
+from qpsvm.runtime.validation import Floats, Ints, Matrix, is_sparse
 
 WIDE = 32  # entries; a row with more, such as a mean, is never expanded into a block of K
 
@@ -102,7 +102,7 @@ class RowGram:
     def factor(self) -> Matrix:
         """A with Q = AA', dense or sparse."""
         L, S = self.gram.factor, self.S
-        if S.single and not sp.issparse(L):
+        if S.single and not is_sparse(L):
             return S.value[:, None] * L[S.point]
         A = S.tocsr() @ (L if S.outputs == 1 else sp.kron(L, sp.identity(S.outputs), format="csr"))
-        return A.sorted_indices() if sp.issparse(A) else A
+        return A.sorted_indices() if is_sparse(A) else A

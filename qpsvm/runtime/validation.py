@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Collection
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,10 +16,15 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = sp.csr_matrix
-Matrix: TypeAlias = Any  # a dense array or a CSR matrix
+Matrix: TypeAlias = Array | Sparse  # points, as rows of numbers or as strings
 
 EPS = float(np.finfo(np.float64).eps)
 MAX_DENSE_BYTES = 2**30
+
+
+def is_sparse(X: object) -> TypeGuard[Sparse]:
+    """SciPy's `issparse`, in a form that the type checker follows."""
+    return sp.issparse(X)
 
 
 def number(
@@ -57,7 +62,7 @@ def option(name: str, value: Any, choices: Collection[str]) -> str:
 
 def matrix(name: str, X: Any) -> Matrix:
     """A finite float64 matrix with a row per sample: C-ordered, or canonical CSR if sparse."""
-    if not sp.issparse(X):
+    if not is_sparse(X):
         X = _floats(name, X)
     if X.ndim != 2 or 0 in X.shape:
         hint = f"; for a single feature pass {name}.reshape(-1, 1)" if X.ndim == 1 else ""
@@ -65,11 +70,11 @@ def matrix(name: str, X: Any) -> Matrix:
             f"{name} must have a row per sample and a column per feature, "
             f"but its shape is {X.shape}{hint}"
         )
-    if sp.issparse(X):
+    if is_sparse(X):
         X = sp.csr_matrix(X, copy=True)
         X.data = _floats(name, X.data)
         X.sum_duplicates()
-    if not np.isfinite(X.data if sp.issparse(X) else X).all():
+    if not np.isfinite(X.data if is_sparse(X) else X).all():
         rows, columns, values = sp.find(X)
         bad = np.flatnonzero(~np.isfinite(values))[0]
         raise InputError(
@@ -96,7 +101,7 @@ def vector(name: str, values: Any, size: int) -> Array:
 
 def dense(X: Matrix) -> Array:
     """`X` as a dense array."""
-    return X.toarray() if sp.issparse(X) else X
+    return X.toarray() if is_sparse(X) else X
 
 
 def require_room(what: str, shape: tuple[int, int], remedy: str) -> None:

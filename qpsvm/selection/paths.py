@@ -55,6 +55,8 @@ class Path:
         return np.array([len(solution.bounded) for solution in self.solutions])
 
     def __repr__(self) -> str:
+        import pandas as pd
+
         columns = {
             "C": self.C,
             "margin": self.margin,
@@ -64,10 +66,7 @@ class Path:
         }
         if self.validation_error is not None:
             columns["valid. error"] = self.validation_error
-        lines = ["".join(f"{name:>13}" for name in columns)]
-        for row in zip(*(values.tolist() for values in columns.values()), strict=True):
-            lines.append("".join(f"{v:13}" if isinstance(v, int) else f"{v:13.4g}" for v in row))
-        return "\n".join(lines)
+        return pd.DataFrame(columns).to_string(index=False, col_space=12, float_format="%.4g")
 
 
 def path(

@@ -10,14 +10,14 @@ from qpsvm.errors import NotSeparableError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels.gram import cholesky
 from qpsvm.runtime.forks import importing
-from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Array, dense
+from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Floats, Ints, dense
 
 # A proof on some rows holds for all, so those with the largest α are searched, a few at first.
 FEW_ROWS, MAX_ROWS = 200, 4000
 NAMED = 8  # the rows that a message lists
 
 
-def obstruction(d: Formulation, alpha: Array | None = None) -> NotSeparableError | None:
+def obstruction(d: Formulation, alpha: Floats | None = None) -> NotSeparableError | None:
     """The reason why no w meets the hard rows, or None if none is found.
 
     They cannot be met exactly if some v ≥ 0 has Σ v·s·Φ(x) = 0, E'v = 0 and t'v > 0. For a hard
@@ -67,11 +67,11 @@ def obstruction(d: Formulation, alpha: Array | None = None) -> NotSeparableError
     )
 
 
-def _listed(rows: Array) -> str:
+def _listed(rows: Ints) -> str:
     return ", ".join(map(str, rows[:NAMED])) + ", …" * (len(rows) > NAMED)
 
 
-def _contradiction(d: Formulation, rows: Array) -> tuple[Array, Array] | None:
+def _contradiction(d: Formulation, rows: Ints) -> tuple[Ints, Floats] | None:
     """Two rows that ask opposite things of the same point."""
     if not d.S.single:
         return None
@@ -85,7 +85,7 @@ def _contradiction(d: Formulation, rows: Array) -> tuple[Array, Array] | None:
     return (np.array([i[clashes[0]], j[clashes[0]]]), np.ones(2)) if len(clashes) else None
 
 
-def _combination(d: Formulation, rows: Array, alpha: Array) -> tuple[Array, Array] | None:
+def _combination(d: Formulation, rows: Ints, alpha: Floats) -> tuple[Ints, Floats] | None:
     """Solve the linear equations of v for v ≥ 0."""
     A = dense(d.Q.take(rows).factor()) if d.Q.explicit else cholesky(d.Q.block(rows))
     system = np.column_stack([A, d.E.take(rows).compressed()[1].toarray(), d.target[rows]]).T
@@ -102,7 +102,7 @@ def _combination(d: Formulation, rows: Array, alpha: Array) -> tuple[Array, Arra
     return None
 
 
-def _candidates(system: Array, wanted: Array, alpha: Array) -> Iterator[Array]:
+def _candidates(system: Floats, wanted: Floats, alpha: Floats) -> Iterator[Floats]:
     """Guesses at v ≥ 0 with system·v = wanted."""
     with importing:
         from scipy.optimize import nnls

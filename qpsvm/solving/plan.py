@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.backends import CVXPY, IPM, OSQP, SMO, Auto, Coordinate, as_backend, offers
 from qpsvm.errors import DeclinedError
@@ -13,6 +12,7 @@ from qpsvm.formulations import Formulation
 from qpsvm.kernels.gram import TALL
 from qpsvm.problems import Problem
 from qpsvm.qp import QP, Backend, Options, Result
+from qpsvm.runtime.validation import is_sparse
 
 # The terms of f, in units of T, from which a polynomial kernel's own values would round too much.
 CANCELLING = 1e7
@@ -71,7 +71,7 @@ def _candidates(problem: Problem, smo: SMO) -> Iterator[Backend]:
 
 
 def _for_features(d: Formulation, smo: SMO) -> list[Backend]:
-    columns, sparse = IPM().columns(d), sp.issparse(d.gram.features)
+    columns, sparse = IPM().columns(d), is_sparse(d.gram.features)
     ipm: list[Backend] = [IPM()] if _suits_ipm(d) else []
     cd: list[Backend] = [Coordinate()] if sparse else []
     if not ipm or columns > min(len(d.live) / ROWS_A_COLUMN, FIRST_COLUMNS):

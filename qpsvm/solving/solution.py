@@ -10,7 +10,7 @@ from qpsvm.kernels import Linear
 from qpsvm.model import Model
 from qpsvm.qp import Step
 from qpsvm.runtime.cached import cached_property
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Solution:
     kkt: KKTReport
     status: str
     b_interval: tuple[float, float]
-    support: Array
-    free: Array
-    bounded: Array
+    support: Ints
+    free: Ints
+    bounded: Ints
     side: str
     backend: str
     engine: str
@@ -68,12 +68,12 @@ class Solution:
         return self.kkt.primal_objective if self.side == "primal" else self.kkt.dual_objective
 
     @property
-    def alpha(self) -> Array:
+    def alpha(self) -> Floats:
         """One multiplier per constraint row."""
         return self.point.alpha
 
     @property
-    def coef(self) -> Array:
+    def coef(self) -> Floats:
         """One signed coefficient per sample: f = Σ coefᵢ K(xᵢ, ·) + b.
 
         With several outputs it has a column for each. Points that are not samples come last.
@@ -95,7 +95,7 @@ class Solution:
         }
 
     @property
-    def w(self) -> Array | None:
+    def w(self) -> Floats | None:
         """The weights, for the linear kernel."""
         return self.point.weights if isinstance(self.formulation.kernel, Linear) else None
 
@@ -105,7 +105,7 @@ class Solution:
         return self.formulation.margin(self.point)
 
     @property
-    def slack(self) -> Array:
+    def slack(self) -> Floats:
         """Each sample's slack ξ: how far it falls short of its margin or outside its tube."""
         return self.formulation.slack(self.point)
 

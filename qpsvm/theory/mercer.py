@@ -8,7 +8,7 @@ import numpy as np
 from qpsvm.errors import KernelNotPSDError
 from qpsvm.kernels import psd
 from qpsvm.kernels.clipped import positive_spectrum, projected
-from qpsvm.runtime.validation import Array, integer, require_room
+from qpsvm.runtime.validation import Floats, integer, require_room
 from qpsvm.theory.rkhs import against, fitted, mercer_kernel
 
 
@@ -19,7 +19,7 @@ class MercerTest:
     Otherwise the unit vector v = `witness` has v'Kv = `value` < 0.
     """
 
-    witness: Array | None = None
+    witness: Floats | None = None
     value: float | None = None
 
     def __bool__(self) -> bool:
@@ -63,14 +63,14 @@ class MercerExpansion:
         mercer_kernel(self.kernel, self.X)  # second, since its size limit is the higher one
         self.eigenvalues = values / self.X.shape[0]
 
-    def features(self, Z: Any, rank: int | None = None) -> Array:
+    def features(self, Z: Any, rank: int | None = None) -> Floats:
         """The feature map (√λₖ·ψₖ(z)), cut after `rank` terms, for each row of Z."""
         projection = self._projection[:, : None if rank is None else integer("rank", rank)]
         gram = against(self.kernel, Z, self.X)
         require_room("The features", (gram.shape[0], projection.shape[1]), "Lower the rank.")
         return projected(gram, projection)
 
-    def eigenfunctions(self, Z: Any, rank: int | None = None) -> Array:
+    def eigenfunctions(self, Z: Any, rank: int | None = None) -> Floats:
         """ψₖ(z), with a row for each point of Z and a column for each k up to `rank`."""
         features = self.features(Z, rank)
         return features / np.sqrt(self.eigenvalues[: features.shape[1]])

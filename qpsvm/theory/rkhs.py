@@ -9,7 +9,7 @@ from qpsvm.errors import InputError, KernelNotPSDError
 from qpsvm.kernels import Kernel, Linear, psd
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
-from qpsvm.runtime.validation import Array, Matrix, dense, number, require_room, vector
+from qpsvm.runtime.validation import Array, Matrix, dense, is_sparse, number, require_room, vector
 from qpsvm.solving import Solution
 
 
@@ -60,7 +60,7 @@ class RKHSFunction:
         other = self._require_same_space(other)
         if _equal(self.X, other.X):
             return RKHSFunction(self.kernel, self.X, self.coef + other.coef)
-        stack = sp.vstack if sp.issparse(self.X) or sp.issparse(other.X) else np.concatenate
+        stack = sp.vstack if is_sparse(self.X) or is_sparse(other.X) else np.concatenate
         return RKHSFunction(self.kernel, stack([self.X, other.X]), np.r_[self.coef, other.coef])
 
     def __mul__(self, factor: float) -> "RKHSFunction":
@@ -133,7 +133,7 @@ def near_origin(kernel: Kernel, *sets: Matrix) -> tuple[Matrix, ...]:
     shift = np.clip(0, limits.min(axis=0), limits.max(axis=0))
     return tuple(
         sp.csr_matrix((X.data - shift[X.indices], X.indices, X.indptr), X.shape)
-        if sp.issparse(X)
+        if is_sparse(X)
         else X - shift
         for X in sets
     )

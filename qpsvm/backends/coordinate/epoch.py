@@ -3,19 +3,19 @@
 from typing import Any
 
 from qpsvm.runtime.jit import compiled_sum
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints
 
 
 @compiled_sum
 def epoch(
     X: Any,
-    rows: Array,
-    E: Array,
-    live: Array,
-    alpha: Array,
-    w: Array,
-    u: Array,
-    excess: Array,
+    rows: Ints,
+    E: Floats,
+    live: Ints,
+    alpha: Floats,
+    w: Floats,
+    u: Floats,
+    excess: Floats,
     rho: float,
     settled: float,
 ) -> tuple[int, float, float]:
