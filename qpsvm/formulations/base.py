@@ -202,7 +202,8 @@ class Formulation(Program):
     @cached_property
     def scales(self) -> yardsticks.Scales:
         """The typical sizes of the targets, the kernel and the multipliers."""
-        live = self.live[self.owner[self.live] >= 0]  # side constraints set no scale
+        # Side constraints set no scale, nor do rows that an equality leaves no room.
+        live = np.flatnonzero((self.owner >= 0) & (self.lower < self.ceiling))
         live = live if len(live) else self.live
         chosen = live[yardsticks.sample(len(live), yardsticks.KERNEL_SAMPLE)]
         chosen = chosen[self.S.lengths[chosen] > 0]

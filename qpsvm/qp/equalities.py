@@ -109,7 +109,14 @@ class Equalities:
             u[self.shared] = self.overlap.basis @ shared
             level = level - self.overlap.means @ u[self.shared]
         u[self._own] = level if self._mixing is None else self._mixing @ level
-        return u
+        return u if shared is None or self.grouped else self._shortest(u)
+
+    def _shortest(self, u: Floats) -> Floats:
+        """The least u with the same Eu. The biases of several outputs then sum to 0."""
+        idle = self.overlap.idle
+        unseen = np.zeros((len(u), idle.shape[1]))
+        unseen[self.shared], unseen[self._own] = idle, -self.overlap.means @ idle
+        return u - unseen @ np.linalg.lstsq(unseen, u)[0] if idle.size else u
 
     @property
     def mixing(self) -> Floats:

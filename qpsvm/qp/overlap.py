@@ -23,6 +23,8 @@ class Overlap:
     basis, means : ndarray
         For multipliers λ the free variables are basis·λ, and each group's level falls by
         means·basis·λ.
+    idle : ndarray
+        The changes of the free variables that the groups' levels make up for in every row.
     """
 
     def __init__(
@@ -38,7 +40,7 @@ class Overlap:
         values, vectors = np.linalg.eigh(M.T @ M / sizes / sizes[:, None])
         kept, vectors = values > DEPENDENT * values.max(initial=0.0), vectors / sizes[:, None]
         # No row sees these changes, such as a constant added to every bias: leave them at 0.
-        idle = np.linalg.qr(vectors[:, ~kept])[0]
+        self.idle = idle = np.linalg.qr(vectors[:, ~kept])[0]
         basis = vectors[:, kept] * np.sqrt(len(M) / max(kept.sum(), 1) / values[kept])
         self.basis = basis - idle @ (idle.T @ basis)
         self.normals = M @ self.basis

@@ -14,15 +14,15 @@ RANK_ENTRIES = 2**22  # of E; the rank of a larger one is not worth finding
 
 
 def idle_samples(solution: Solution) -> Mask:
-    """The samples that only rows with α = 0 look at, provided that the free rows fix u.
+    """The samples that only rows on the bound α = 0 look at, if the free rows fix u.
 
     Without those rows α is still optimal, and so is w. If the free rows leave u some room, any
     row may be what ends it, and so what places u in its middle.
     """
     d, alpha = solution.formulation, solution.alpha
-    idle = ~d.S.touches(alpha != 0)[: d.n]
     margin = CLEARLY_FREE * np.abs(alpha).max()
     free = (d.lower + margin < alpha) & (alpha < d.upper - margin)
+    idle = ~d.S.touches((alpha != 0) | free)[: d.n]  # in a two-sided box, α = 0 is free
     return idle & (idle.any() and _fixes_variables(d, free))
 
 

@@ -1,7 +1,7 @@
 """Ranking, Ordinal, WestonWatkins and CrammerSinger match their textbook models."""
 
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -193,3 +193,17 @@ def test_groups_that_leave_nothing_to_rank():
 def test_too_many_rows_are_refused_before_they_are_made(variant):
     with pytest.raises(TooLargeError, match="the limit is 5,000,000"):
         variant(np.zeros((100_000, 1)), np.arange(100_000))
+
+
+@pytest.mark.parametrize("variant", [Ordinal, WestonWatkins, CrammerSinger])
+def test_most_weights_may_be_zero(variant):
+    kept = np.isin(np.arange(N), [np.flatnonzero(k == Y)[:2] for k in range(3)])
+    weighted = solve(variant(X, Y, sample_weight=1.0 * kept))
+    assert weighted.objective == pytest.approx(solve(variant(X[kept], Y[kept])).objective)
+
+
+@pytest.mark.parametrize("bias_of", [WestonWatkins, partial(CrammerSinger, bias=True)])
+@pytest.mark.parametrize("y", [Y, Y > 0])
+def test_the_biases_sum_to_zero(bias_of, y):
+    b = solve(bias_of(X, y, kernel=RBF(0.5))).b
+    assert np.abs(b).max() > 1e-3 and abs(b.sum()) < 1e-12

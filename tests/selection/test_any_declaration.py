@@ -15,6 +15,7 @@ from qpsvm import (
     Formulation,
     Ordinal,
     Penalty,
+    Quantile,
     Ranking,
     Rows,
     SoftMargin,
@@ -174,3 +175,12 @@ def test_an_argument_for_each_sample_is_cut_for_folds_and_pairs():
 def test_pairs_refuse_what_their_model_cannot_hold(make):
     with pytest.raises(InputError, match="further points, columns"):
         one_vs_one(make, X, LABELS, kernel=KERNEL)
+
+
+def test_a_free_row_at_zero_is_refitted():
+    rng = np.random.default_rng(1)
+    points, y = rng.normal(size=(13, 2)), rng.normal(size=13)
+    assert (solve(Quantile(points, y, C=0.01)).alpha == 0).any()
+    fits = (solve(Quantile(np.delete(points, i, 0), np.delete(y, i), C=0.01)) for i in range(13))
+    separate = [fit.model.predict(points)[i] for i, fit in enumerate(fits)]
+    assert_allclose(leave_one_out(Quantile, points, y, C=0.01).predictions, separate, atol=1e-9)
