@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.datasets import load_svmlight_file, make_classification, make_friedman1
 from sklearn.preprocessing import normalize, scale
 
-C_VALUES = {"magic04": (1, 100), "a9a": (1,)}  # 10 for any other file
+C_VALUES = {"magic04": (1, 100), "a9a": (1,), "mushrooms": (1,), "bank32nh": (3,)}  # or else 10
 
 
 @dataclass(frozen=True)

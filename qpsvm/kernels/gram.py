@@ -37,6 +37,12 @@ class Gram:
     cost = 5.0  # rough nanoseconds an entry; solvers weigh recomputing against storing by it
     features: Matrix | None = None  # Φ with K = ΦΦ', where the kernel has it for free
     allowance = 0.0  # the relative change that made a rounded matrix positive semidefinite
+    dtype: type[np.floating] = np.float64  # what holds an entry without loss
+    roughness = 0.0  # the usual error of an entry beside the diagonal, where it is past float64's
+
+    def rough(self) -> "Gram":
+        """A quicker matrix that is good enough to steer a solver by; by default this one."""
+        return self
 
     def block(self, rows: Ints, columns: Ints) -> Floats:
         """A new array K[rows, columns]."""

@@ -51,7 +51,7 @@ def evaluate(source: Source, rows: Ints, columns: Ints, coef: Floats, out: Float
     if len(rows) == 0 or len(columns) == 0:
         return
     if len(source.stored) == 0:
-        width, X = tiles.panel_width(len(columns), source.panel), source.points
+        width, X = tiles.panel_width(len(columns), source.panel, out.itemsize), source.points
         nothing = X[1][0][:0], X[1][1][:0], X[1][2][:0]
         tiles.sweep(source.form, X, X, rows, columns, source.depth, width, nothing, coef, out, 0)
     elif len(coef):  # K is symmetric, and its rows lie together

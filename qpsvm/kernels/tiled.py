@@ -16,10 +16,12 @@ from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import for_slices
 from qpsvm.runtime.validation import Floats, Ints, Matrix, Sparse, dense, is_sparse
 
-PANEL = 256  # columns a tile
+PANEL, LEAST_PANEL = 256, 32  # columns a tile
 SPARSE_BELOW = 0.2  # the density under which skipping zeros beats a matrix product
 # ‖x‖² + ‖z‖² − 2⟨x,z⟩ is fast but cancels. Up to this scale·‖x‖² it keeps about 12 digits.
 CANCELLATION_LIMIT = 4096.0
+SINGLE_LIMIT = 256.0  # the same in float32: the farthest point keeps 4 digits, and a usual one 7
+SINGLE_EPS, SINGLE_COST = 1e-7, 0.45  # a value's error, and its cost beside one in float64
 NO_DENSE = np.empty((0, 0))
 _NO_SPARSE: tiles.Compressed = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
 
@@ -107,6 +109,21 @@ class TiledGram(Gram):
         other._set_rows(X, self._laid_out(X))
         return other
 
+    def rough(self) -> Gram:
+        """The RBF kernel in float32, which takes half the time and memory."""
+        term, profile, degree, scale = self.code
+        points, (values, features, starts), shifts = self.left
+        gaussian = (term, profile) == (Term.PRODUCT, Profile.EXP2) and self._expand
+        if not gaussian or self._inverted or np.abs(shifts).max() > SINGLE_LIMIT:
+            return self
+        other, root = copy(self), math.sqrt(scale)  # scaled first, so that nothing overflows
+        points, values, shifts = (a.astype("f4") for a in (points * root, values * root, shifts))
+        other.left = other._right = tiles.read_only(points), (values, features, starts), shifts
+        other.code, other.dtype = (term, profile, degree, 1.0), np.float32
+        other.roughness = SINGLE_EPS * (1 + float(np.median(np.abs(shifts))))
+        other.cost, other.panel = SINGLE_COST * self.cost, 2 * self.panel
+        return other
+
     def _laid_out(self, points: Matrix) -> tiles.Points:
         term = Term(self.code[0])
         sizes = _self_sums(term, points) if self._expand else np.zeros(points.shape[0])
@@ -118,20 +135,21 @@ class TiledGram(Gram):
         # The features of a panel, or 0 if its columns are read through their inverted index.
         self.depth = 0 if self._inverted else self.left[0].shape[1] or X.shape[1]
         # A panel should fit the second-level cache.
-        self.panel = max(tiles.VECTOR, PANEL * PANEL // max(self.depth, PANEL))
+        self.panel = max(LEAST_PANEL, PANEL * PANEL // max(self.depth, PANEL))
         terms = 2 * X.nnz / X.shape[0] if is_sparse(X) else X.shape[1]
         self.cost = 0.5 + terms * (0.02 if self.code[0] == Term.PRODUCT else 0.06)
 
     def fill(self, rows: Ints, columns: Ints, out: Floats) -> None:
+        no_coef = np.empty((0, 0), self.dtype)
         if len(rows) > len(columns):
             for_slices(
-                lambda part: self._sweep(rows[part], columns, NO_DENSE, out[part], 0),
+                lambda part: self._sweep(rows[part], columns, no_coef, out[part], 0),
                 len(rows),
                 self._share(len(rows), len(columns)),
             )
         else:
             for_slices(
-                lambda part: self._sweep(rows, columns[part], NO_DENSE, out, part.start),
+                lambda part: self._sweep(rows, columns[part], no_coef, out, part.start),
                 len(columns),
                 self._share(len(columns), len(rows)),
             )
@@ -142,7 +160,7 @@ class TiledGram(Gram):
         return out
 
     def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
-        vectors = np.array(coef.T, order="C", ndmin=2)
+        vectors = np.array(coef.T, self.dtype, order="C", ndmin=2)
         out = np.zeros((len(rows), len(vectors)))
         for_slices(
             lambda part: self._sweep(rows[part], columns, vectors, out[part], 0),
@@ -176,10 +194,10 @@ class TiledGram(Gram):
         if len(columns) == 0:
             return
         rows, columns = np.ascontiguousarray(rows), np.ascontiguousarray(columns)
-        widest, inverted = self.panel, _NO_SPARSE
+        widest, inverted = self.panel, (np.empty(0, self.dtype), *_NO_SPARSE[1:])
         if self._inverted:
             widest, inverted = len(columns), csr_arrays(sp.csc_matrix(self._Z[columns]))
-        width = tiles.panel_width(len(columns), widest)
+        width = tiles.panel_width(len(columns), widest, coef.itemsize)
         tiles.sweep(
             self.code,
             self.left,

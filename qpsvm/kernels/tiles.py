@@ -3,6 +3,8 @@
 A kernel is K(x, z) = profile(scale · Σₖ term(xₖ, zₖ) + shift(x) + shift(z)). It is evaluated in
 tiles of four rows by one panel of columns, so that the sum, the profile and the product with a
 vector all stay in cache. Every innermost loop runs along the panel, and vectorises.
+
+The arithmetic is that of the points: float64 or, for a solver's rough values, float32.
 """
 
 import math
@@ -24,8 +26,11 @@ Four: TypeAlias = tuple[float, float, float, float]
 _SERIES = tuple(
     tuple(math.log(2) ** k / math.factorial(k) for k in (n, n + 1)) for n in range(11, 0, -2)
 )
-VECTOR = 32  # the columns that one pass of an unrolled loop takes
+_SINGLE_SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(6, -1, -1))
+VECTOR = 256  # the bytes that one pass of an unrolled loop takes
+LINE = 64  # bytes
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
+_SINGLE_ROUNDER = np.float32(1.5 * 2**23)
 
 
 @compiled
@@ -42,10 +47,25 @@ def exp2(x: float) -> float:
     return np.int64(bits).view(np.float64) if x > -500.0 else 0.0
 
 
+@compiled
+def single_exp2(x: np.float32) -> np.float32:
+    """`exp2` in float32, of which a vector holds twice as many."""
+    shifted = x + _SINGLE_ROUNDER
+    r, power = x - (shifted - _SINGLE_ROUNDER), _SINGLE_SERIES[0]
+    for a in _SINGLE_SERIES[1:]:
+        power = power * r + a
+    bits = np.float32(power).view(np.int32) + (np.float32(shifted).view(np.int32) << 23)
+    return np.int32(bits).view(np.float32) if x > np.float32(-50) else np.float32(0)
+
+
 @leaf
 def apply_profile(row: Floats, form: Code, own: float, shifts: Floats) -> None:
     """Turn a row of sums into kernel values, in place."""
     _, profile, degree, scale = form
+    if row.itemsize == 4:  # only ever this profile, with the scale already in the points
+        for j in range(len(row)):
+            row[j] = single_exp2(min(np.float32(row[j] + (own + shifts[j])), np.float32(0)))
+        return
     if profile == Profile.EXP2:
         for j in range(len(row)):
             row[j] = exp2(min(scale * row[j] + (own + shifts[j]), 0.0))
@@ -184,26 +204,26 @@ def _transpose(Z: Points, columns: Ints, Zt: Floats) -> None:
 
 
 @compiled
-def _aligned(height: int, width: int) -> Floats:
+def _aligned(height: int, width: int, like: Floats) -> Floats:
     """Zeros that start on a cache line, so that no vector load straddles two."""
-    memory = np.zeros(height * width + 8)
-    first = (8 - np.int64(memory.ctypes.data) // 8 % 8) % 8
+    memory = np.zeros(height * width + LINE, like.dtype)
+    first = -np.int64(memory.ctypes.data) % LINE // like.itemsize
     return memory[first : first + height * width].reshape((height, width))
 
 
 @compiled_sum
 def _inner(a: Floats, b: Floats) -> float:
-    total = 0.0
+    total = a.dtype.type(0)
     for j in range(len(a)):
         total += a[j] * b[j]
     return total
 
 
 @compiled
-def panel_width(columns: int, widest: int) -> int:
+def panel_width(columns: int, widest: int, itemsize: int) -> int:
     """Equal panels of whole vectors: a scalar remainder would cost as much as the rest."""
-    panels = -(-columns // widest)
-    return VECTOR * -(-columns // (panels * VECTOR))
+    panels, vector = -(-columns // widest), VECTOR // itemsize
+    return vector * -(-columns // (panels * vector))
 
 
 @compiled
@@ -227,7 +247,7 @@ def sweep(
     With an empty `coef` the values go to ``out[:, at:]``. Otherwise their products with the rows
     of `coef` are added to `out`.
     """
-    scratch = _aligned(4 + 1 + depth, width)
+    scratch = _aligned(4 + 1 + depth, width, X[2])
     _panels(form, X, Z, rows, columns, inverted, coef, out, at, scratch)
 
 
@@ -301,6 +321,21 @@ def combine(K: Floats, rows: Ints, coef: Floats, columns: Ints) -> Floats:
             at = np.uint64(columns[j])
             out[j] = _plus(out[j], x, (a[at], b[at], c[at], d[at]))
     return out
+
+
+@leaf
+def add_rows(K: Floats, rows: Ints, coef: Floats, first: int, last: int, sums: Floats) -> None:
+    """Add coef @ K[rows] to `sums`, in the columns `first:last`."""
+    entry = K.dtype.type
+    for k in range(0, len(rows), 4):  # four at a time, since memory is the limit
+        p, q, r = min(k + 1, len(rows) - 1), min(k + 2, len(rows) - 1), min(k + 3, len(rows) - 1)
+        a, b = K[rows[k], first:last], K[rows[p], first:last]
+        c, d = K[rows[q], first:last], K[rows[r], first:last]
+        for output in range(len(sums)):
+            w, out = coef[output], sums[output, first:last]
+            x = entry(w[k]), entry(w[p] * (p > k)), entry(w[q] * (q > p)), entry(w[r] * (r > q))
+            for j in range(len(out)):
+                out[j] += x[0] * a[j] + x[1] * b[j] + x[2] * c[j] + x[3] * d[j]
 
 
 def read_only(array: Floats) -> Floats:

@@ -42,6 +42,15 @@ FIRST_REACH = 0.5  # in units of T: how far beyond its margin a row may be and s
 LEAST_TAKEN = 32  # the rows that a batch is taken to have had in play, at the least
 MOSTLY_FREE = 4  # with this many free rows for each bounded one, a first pass only moves them again
 
+# Its rough kernel values.
+
+ROUGH_FROM = 2000  # points; fewer do not repay the passes in float64
+MOST_BLUR = 1e-2  # in units of T: the error of the gradient if every α were on its far bound
+MOST_ROUGHNESS = 2e-6  # of the kernel's spread, which is tiny where all its values are near 1
+MOST_PASSES = 30  # in float64; a problem that needs more goes on without rough values
+BLUR_REACH = 10.0  # times that error: a row so near to its margin may be on its other side
+DRIFT_SHARE = 0.5  # of the worst violation: a gradient with such an error steers no further
+
 # When it stops.
 
 MARGIN = 0.25  # of the certificate's tolerance, since its gradient is computed anew

@@ -100,7 +100,8 @@ def test_the_program_compiles_its_own_functions():
 EVERY_LOOP = """
 import json, scipy.sparse as sp
 from qpsvm import kernels
-from qpsvm.backends.smo.cache import _add_rows, _compact
+from qpsvm.backends.smo.cache import _compact
+from qpsvm.kernels.tiles import add_rows
 from qpsvm.kernels.form import Form, Profile, Term
 from qpsvm.kernels.tiled import tiled_gram
 
@@ -121,7 +122,7 @@ for bias in True, False:
                                     (sp.csr_matrix(X), None, "cd")]:
         values.append(solve(SoftMargin(points, y, kernel=kernel, bias=bias), backend).objective)
 table, out = X.copy(), np.zeros((1, 5))
-_add_rows(table, every[:2], X[:, :1], 1, 4, out)
+add_rows(table, every[:2], X[:1], 1, 4, out)
 _compact(table.ravel(), 5, every[1:3], every[2:4])
 print(json.dumps([*values, *out[0], *table.ravel()]))
 """

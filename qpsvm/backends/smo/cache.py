@@ -3,7 +3,7 @@
 import numpy as np
 
 from qpsvm.kernels.gram import Gram
-from qpsvm.kernels.tiles import gather, read_only
+from qpsvm.kernels.tiles import add_rows, gather, read_only
 from qpsvm.qp.tuning import DEAR_ENTRY, READ_COST, READS_A_TASK, STORE_COST
 from qpsvm.runtime.jit import compiled
 from qpsvm.runtime.threads import for_slices
@@ -16,7 +16,9 @@ class ColumnCache:
     def __init__(self, gram: Gram, budget: float) -> None:
         self._gram, n = gram, gram.shape[0]
         cheap = gram.features is not None  # a product with explicit features needs no columns
-        self._memory = np.empty(0 if cheap else int(min(budget / 8, n**2)))
+        entries = budget / np.dtype(gram.dtype).itemsize
+        self._memory = np.empty(0 if cheap else int(min(entries, n**2)), gram.dtype)
+        self._cost = gram.cost * 8 / self._memory.itemsize  # for as many bytes as a float64 has
         self._slot, self._visits = np.full(n, -1), np.zeros(n)
         self._stored = self.samples = np.empty(0, np.int64)
 
@@ -35,7 +37,7 @@ class ColumnCache:
     def block(self, chosen: Ints) -> Floats:
         """K on some of `samples`, read from stored columns where that is quicker."""
         gram = self._gram
-        if gram.cost < DEAR_ENTRY:
+        if self._cost < DEAR_ENTRY:
             return gram.block(chosen, chosen)
         if 2 * len(chosen) >= len(self.samples):
             self._store(chosen)
@@ -55,15 +57,15 @@ class ColumnCache:
             return np.zeros((0, *coef.shape[1:])), 0.0
         self._visits[columns] += 1
         # As in renting skis: store a column once recomputing it has cost as much as storing.
-        stored = self._store(columns[self._visits[columns] * (gram.cost - READ_COST) > STORE_COST])
+        stored = self._store(columns[self._visits[columns] * (self._cost - READ_COST) > STORE_COST])
         slots = self._slot[columns]
         hit = slots >= 0
         out = np.zeros((size, *coef.shape[1:]))
         if hit.any():
             sums = np.zeros((out.size // size, size))
-            slots, weights = slots[hit], coef[hit].reshape(-1, len(sums))
+            slots, weights = slots[hit], np.array(coef[hit].T, order="C", ndmin=2)
             for_slices(
-                lambda part: _add_rows(self._table, slots, weights, part.start, part.stop, sums),
+                lambda part: add_rows(self._table, slots, weights, part.start, part.stop, sums),
                 size,
                 max(READS_A_TASK // len(slots), READS_A_TASK // 256),
             )
@@ -90,18 +92,6 @@ class ColumnCache:
         self._stored, self.samples = stored, samples
         slots = len(self._memory) // max(len(samples), 1)
         self._table = self._memory[: slots * len(samples)].reshape(slots, len(samples))
-
-
-@compiled
-def _add_rows(
-    table: Floats, slots: Ints, weights: Floats, first: int, last: int, sums: Floats
-) -> None:
-    for k in range(len(slots)):
-        row = table[slots[k], first:last]
-        for output in range(len(sums)):
-            out, weight = sums[output, first:last], weights[k, output]
-            for j in range(len(out) if weight else 0):
-                out[j] += weight * row[j]
 
 
 @compiled

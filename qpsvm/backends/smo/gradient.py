@@ -1,9 +1,12 @@
 """Keep the gradient up to date on the rows that are in play."""
 
+import math
+
 import numpy as np
 
 from qpsvm.backends.smo.cache import ColumnCache
-from qpsvm.qp import BoxQP
+from qpsvm.kernels.gram import Gram
+from qpsvm.qp import BoxQP, RowGram, tuning
 from qpsvm.runtime.validation import Floats, Ints
 
 
@@ -16,11 +19,17 @@ class LiveRows:
         The live rows of the whole problem, ascending. All other arrays follow it.
     objective : float
         The dual objective of the whole problem.
+    blur, drift : float
+        If it is kept with a rough `gram`: the error of the gradient, and of its entries that were
+        last made sharp.
     """
 
-    def __init__(self, qp: BoxQP, alpha: Floats, budget: float) -> None:
-        self.whole, self._alpha, self._cache = qp, alpha, ColumnCache(qp.gram, budget)
+    def __init__(self, qp: BoxQP, alpha: Floats, budget: float, gram: Gram | None = None) -> None:
+        self.whole, self._alpha, self.Q = qp, alpha, RowGram(qp.S, gram or qp.gram)
+        self._cache = ColumnCache(self.Q.gram, budget)
+        self._unit_error = self.Q.gram.roughness * float(qp.norms.max()) ** 2
         self.rows, self.alpha = np.arange(len(alpha)), alpha.copy()
+        self.passes = 0  # of `sharpen`
         self.refresh()
 
     @property
@@ -41,15 +50,45 @@ class LiveRows:
         """Compute the gradient anew, without the rounding that its updates have gathered."""
         alpha = self.all_alpha()
         self._gradient = self.whole.gradient(alpha)
+        self.blur, self.drift, self._sharp = 0.0, 0.0, np.ones(len(alpha), bool)
         self._history: list[tuple[Ints, Floats]] = []  # for each focus, what moved and from where
         self._seen = np.zeros(len(alpha), np.int64)  # how much of it each gradient entry reflects
         self.objective = float(alpha @ (self.whole.target + self._gradient) / 2)
         self._select(self.rows)
 
-    def hessian(self, chosen: Ints) -> Floats:
+    def hessian(self, chosen: Ints, exact: bool) -> Floats:
         """The Hessian on some live rows."""
         rows = self.rows[chosen]
-        return self.whole.hessian(rows, self.whole.Q.block(rows, self._cache.block))
+        values = None if exact and self._unit_error else self._cache.block
+        return self.whole.hessian(rows, self.whole.Q.block(rows, values))
+
+    def blurred(self, push: Floats, worst: float) -> Ints | None:
+        """The rows near their margins, if their errors have come to matter beside `worst`."""
+        reach = tuning.BLUR_REACH * self.blur
+        if worst >= reach:
+            return None
+        newly_near = (push > -reach) & ~self._sharp[self.rows]
+        if self.drift > tuning.DRIFT_SHARE * worst or self.blur > worst and newly_near.any():
+            return np.flatnonzero(push > -2 * reach)
+        return None
+
+    def sharpen(self, chosen: Ints) -> Floats:
+        """Compute the gradient of some live rows in float64. Returns its change.
+
+        This is iterative refinement: later moves are small, and so are their errors.
+        """
+        qp, rows, alpha = self.whole, self.rows[chosen], self.all_alpha()
+        if self.drift == 0 and self._sharp[rows].all():
+            return np.zeros(len(rows))
+        self.passes += 1
+        support, before = np.flatnonzero(alpha), self.gradient[chosen]
+        outputs = qp.Q.dot(rows, support, alpha[support])
+        self.gradient[chosen] = qp.target[rows] - outputs - qp.ridge[rows] * alpha[rows]
+        self._sharp[:], self._sharp[rows], self.drift = False, True, 0.0
+        # The errors of points that lie close together are alike, and add up faster.
+        change = self.gradient[chosen] - before
+        self.blur = max(self.blur, float(np.abs(change).max(initial=0.0)))
+        return change
 
     def move(self, chosen: Ints, new: Floats) -> float:
         """Set α on some live rows. Returns roughly the nanoseconds spent on kernel values."""
@@ -63,6 +102,8 @@ class LiveRows:
         self.gradient -= self._S @ outputs
         self.gradient[chosen] -= self.ridge[chosen] * change
         self.objective += float(change @ (before + self.gradient[chosen]) / 2)
+        error = self._unit_error * math.sqrt(change @ change)
+        self.blur, self.drift = math.hypot(self.blur, error), math.hypot(self.drift, error)
         return work
 
     def focus(self, rows: Ints) -> None:
@@ -78,7 +119,7 @@ class LiveRows:
             if len(waking := rows[seen == age]):
                 since = np.flatnonzero(alpha != then)
                 change = alpha[since] - then[since]
-                self._gradient[waking] -= self.whole.Q.dot(waking, since, change)
+                self._gradient[waking] -= self.Q.dot(waking, since, change)
         self._select(rows)
 
     def _select(self, rows: Ints) -> None:

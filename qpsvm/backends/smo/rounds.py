@@ -12,6 +12,7 @@ from qpsvm.backends.smo import pairs, rules, selection
 from qpsvm.backends.smo.gradient import LiveRows
 from qpsvm.backends.smo.selection import Violations
 from qpsvm.backends.smo.shared import Shared
+from qpsvm.kernels.gram import Gram
 from qpsvm.qp import BoxQP, Options, Result, Step, tuning, yardsticks
 from qpsvm.qp.yardsticks import Yardsticks
 from qpsvm.runtime.validation import Floats, Ints
@@ -30,8 +31,9 @@ class Rounds:
         budget = settings.cache_mb * 2**20
         spare = math.isqrt(int((1 - tuning.CACHE_SHARE) * budget / 8))
         self.largest_face = min(tuning.MAX_FACE, max(tuning.LEAST_FACE, spare))
-        self.live = LiveRows(qp, start, tuning.CACHE_SHARE * budget)
-        self.shared = None if qp.equalities.grouped else Shared(self.live)
+        self.cache_budget = tuning.CACHE_SHARE * budget
+        # A trace shows the objective, which rough values know to fewer digits.
+        self._start(start, qp.gram if settings.trace else _gram_to_steer_by(qp))
         self.everything = self.live.rows
         self.result = Result(start, vertex=True)
         self.previous = NO_ROWS  # the rows that the last round left free
@@ -39,12 +41,25 @@ class Rounds:
         self.peak_noise = 0.0  # the largest rounding error that the gradient has held
         self.drift = 0  # the rounds for which the shared equalities have been the worst violation
 
+    def _start(self, alpha: Floats, gram: Gram) -> None:
+        self.live = LiveRows(self.qp, alpha, self.cache_budget, gram)
+        self.shared = None if self.qp.equalities.grouped else Shared(self.live)
+
     def run(self, report: Callable[[float, str], None]) -> Result:
         """Take rounds until every row meets the tolerance, or there is a reason to stop."""
-        live, result, settings = self.live, self.result, self.settings
+        settings = self.settings
         cold = self.options.start is None and settings.working_set is None and settings.shrinking
-        if cold and len(live.rows) > 2 * tuning.FIRST_BATCH:
+        if cold and len(self.everything) > 2 * tuning.FIRST_BATCH:
             self._first_pass(report)
+        self._climb(report)
+        if self.result.status.startswith("stalled") and self.live.Q.gram.roughness:
+            self._start(self.live.all_alpha(), self.qp.gram)
+            self.result.status, self.previous = "solved", NO_ROWS
+            self._climb(report)
+        return self.result
+
+    def _climb(self, report: Callable[[float, str], None]) -> None:
+        live, result, settings = self.live, self.result, self.settings
         watch = _Watch(len(live.rows) // (settings.working_set or tuning.SMALL_SET), live.objective)
         may_polish = bool(settings.newton) and len(live.rows) <= 2 * tuning.SMALL_SET
         while True:
@@ -70,7 +85,6 @@ class Rounds:
         result.x, result.y = live.all_alpha(), state.levels
         if self.shared:
             result.x = self.qp.feasible(result.x)
-        return result
 
     def _first_pass(self, report: Callable[[float, str], None]) -> None:
         """Visit the samples once in random order, a batch at a time.
@@ -107,12 +121,19 @@ class Rounds:
             live.refresh()
             self.peak_noise = 0.0
         self.peak_noise = max(self.peak_noise, in_w)
-        gradient = live.gradient - self.shared.pull() if self.shared else live.gradient
-        rows = live.alpha, live.target, live.lower, live.upper, live.norms
-        state = selection.violations(gradient, *rows, in_w, live.group, qp.equalities.count)
+        state = self._violations(in_w)
+        if (near := live.blurred(state.push, state.worst)) is not None:
+            live.sharpen(near)
+            state = self._violations(in_w)
         gradient = live.all_gradients()
         squared_norm = max(float(alpha @ (qp.target - gradient - qp.ridge * alpha)), 0.0)
         return state, yardsticks.of_answer(qp.scales, alpha, gradient, qp.norms, squared_norm)
+
+    def _violations(self, noise_in_w: float) -> Violations:
+        live, count = self.live, self.qp.equalities.count
+        gradient = live.gradient - self.shared.pull() if self.shared else live.gradient
+        rows = live.alpha, live.target, live.lower, live.upper, live.norms
+        return selection.violations(gradient, *rows, noise_in_w, live.group, count)
 
     def _converged(self, state: Violations, sizes: Yardsticks) -> bool:
         live, tol = self.live, self.options.tol
@@ -130,6 +151,8 @@ class Rounds:
             return self.result.status
         if not state.noise < tuning.SWAMPED * unit and self._swamped(state, unit):
             return "stalled: rounding swamps the gradient"
+        if self.live.passes > tuning.MOST_PASSES:
+            return "stalled on rough kernel values"
         if watch.stalled(self._worst(state), self.live.objective):
             return f"stalled at a violation of {self._worst(state) / unit:.1e}"
         return ""
@@ -164,7 +187,8 @@ class Rounds:
             return None
         credit = min(self.credit - price, 2 * price)
         missing = -self.shared.excess if self.shared else np.empty(0)
-        H, alpha, residual = live.hessian(chosen), live.alpha[chosen], state.residual[chosen]
+        residual = state.residual[chosen] + live.sharpen(chosen)
+        H, alpha = live.hessian(chosen, exact=True), live.alpha[chosen]
         new, _ = face.newton_step(qp, live.rows[chosen], H, alpha, residual, missing)
         self.result.iterations += 1
         self._move(chosen, new, state, exact=True)
@@ -185,7 +209,7 @@ class Rounds:
 
     def _optimise_pairs(self, chosen: Ints, state: Violations, tol: float) -> None:
         live, size = self.live, len(chosen)
-        H, before = live.hessian(chosen), live.alpha[chosen]
+        H, before = live.hessian(chosen, exact=False), live.alpha[chosen]
         if self.shared:
             self.shared.stiffen(H, chosen)
         alpha, box = before.copy(), (live.lower[chosen], live.upper[chosen])
@@ -195,7 +219,7 @@ class Rounds:
         steps = pairs.optimise(H, state.residual[chosen], alpha, *box, *groups, tol, most)
         face.snap(alpha, before, *box, live.leverage[chosen])
         self.result.iterations += steps
-        self.credit += tuning.ROUND_COST + size * (steps + size * self.qp.gram.cost)
+        self.credit += tuning.ROUND_COST + size * (steps + size * live.Q.gram.cost)
         self._move(chosen, alpha, state, exact=False)
 
     def _move(self, chosen: Ints, new: Floats, state: Violations, exact: bool) -> None:
@@ -236,6 +260,18 @@ class _Watch:
             self.last_progress = self.rounds
         self.rounds += 1
         return self.rounds > self.patience + tuning.SLOWDOWN * self.last_progress
+
+
+def _gram_to_steer_by(qp: BoxQP) -> Gram:
+    """Rough kernel values, if the problem is large and they can resolve it."""
+    # Without targets only the answer can tell how small f is.
+    if min(qp.S.points, len(qp.S)) < tuning.ROUGH_FROM or not qp.scales.target:
+        return qp.gram
+    rough = qp.gram.rough()
+    error = rough.roughness * float(qp.norms.max()) ** 2
+    blur = error * float(np.linalg.norm(qp.ceiling - qp.lower))
+    resolves = error <= tuning.MOST_ROUGHNESS * qp.scales.spread
+    return rough if resolves and blur <= tuning.MOST_BLUR * qp.scales.target else qp.gram
 
 
 def _shuffled(qp: BoxQP, rng: np.random.Generator) -> Ints:

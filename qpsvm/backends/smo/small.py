@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from qpsvm.backends import face
 from qpsvm.backends.smo import pairs, rules, selection
 from qpsvm.kernels.source import Source, evaluate
+from qpsvm.kernels.tiles import add_rows
 from qpsvm.qp import tuning, yardsticks
 from qpsvm.qp.yardsticks import Scales
 from qpsvm.runtime.jit import compiled, inlined
@@ -153,21 +154,17 @@ def _move(
 ) -> float:
     """Bring `outputs` = K·coef up to date with a change of α. Returns roughly the nanoseconds."""
     size, slot, first = len(outputs), columns.slot, columns.slot[-1]
-    missing, slots = np.empty(len(chosen), np.int64), np.zeros(len(chosen) + 3, np.int64)
-    weights, moved = np.zeros(len(chosen) + 3), 0
+    missing, slots = np.empty(len(chosen), np.int64), np.empty(len(chosen), np.int64)
+    weights, moved = np.empty((1, len(chosen))), 0
     for k in range(len(chosen)):
         r = chosen[k]
         if new[k] != before[k]:
             if slot[r] < 0:
                 missing[slot[-1] - first], slot[r] = qp.sample[r], slot[-1]
                 slot[-1] += 1
-            slots[moved], weights[moved] = slot[r], qp.sign[r] * (new[k] - before[k])
+            slots[moved], weights[0, moved] = slot[r], qp.sign[r] * (new[k] - before[k])
             moved += 1
     count, table = slot[-1] - first, columns.table
     evaluate(source, missing[:count], qp.sample, np.empty((0, 0)), table[first : first + count])
-    for k in range(0, moved, 4):  # four at a time, since memory is the limit
-        a, b, c, d = table[slots[k]], table[slots[k + 1]], table[slots[k + 2]], table[slots[k + 3]]
-        p, q, s, t = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        for j in range(size):
-            outputs[j] += p * a[j] + q * b[j] + s * c[j] + t * d[j]
+    add_rows(table, slots[:moved], weights, 0, size, outputs.reshape((1, size)))
     return size * (count * source.cost + moved * tuning.READ_COST)
