@@ -27,6 +27,7 @@ from qpsvm.backends.smo.gradient import LiveRows
 from qpsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from qpsvm.kernels import RBF, Linear, Polynomial
 from qpsvm.kernels.gram import FunctionGram
+from qpsvm.qp import tuning
 
 
 def sample(n, d=5):
@@ -100,7 +101,7 @@ def test_the_first_pass_takes_fair_batches_of_sorted_rows_and_gets_most_of_the_w
     X, y, _ = sample(6000)
     solution = solve(SoftMargin(X, y, kernel=RBF(0.2)), SMO(trace=True), refine=False)
     first = solution.trace[0].rows
-    assert len(first) == 1024
+    assert len(first) == tuning.FIRST_BATCH
     assert np.histogram(first, 4, (0, 6000))[0].min() > 200
     assert solution.trace[3].objective > 0.9 * solution.objective
     assert solution.trace[-1].objective == pytest.approx(solution.objective, rel=1e-9)
