@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from qpsvm.errors import InputError, TooLargeError
 
@@ -15,8 +15,11 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
+Labels: TypeAlias = NDArray[np.generic]  # numbers or text
+Objects: TypeAlias = NDArray[np.object_]  # fractions, balls or strings
 Sparse: TypeAlias = sp.csr_matrix
 Matrix: TypeAlias = Array | Sparse  # points, as rows of numbers or as strings
+Samples: TypeAlias = ArrayLike | Sparse  # points as a user gives them
 
 EPS = float(np.finfo(np.float64).eps)
 MAX_DENSE_BYTES = 2**30
