@@ -10,7 +10,10 @@ from qpsvm.declaration.rows import Rows
 from qpsvm.declaration.symbol import Symbol
 from qpsvm.declaration.terms import Entry, Term, positions
 from qpsvm.errors import InputError
-from qpsvm.runtime.validation import Array, Ints, Mask, Matrix, dense, is_sparse
+from qpsvm.qp import RowMap
+from qpsvm.runtime.validation import EPS, Array, Ints, Mask, Matrix, dense, is_sparse
+
+CANCELLED = 4 * EPS  # of its terms: a coefficient this small is 0, as b's in a difference of means
 
 Convert = Callable[[Any], Any]  # from a float, or an array of them, to the kind of number wanted
 
@@ -118,6 +121,17 @@ class Layout:
         target, lower, upper, ridge = map(np.concatenate, zip(*vectors, strict=True))
         cost = np.concatenate(costs) if costs else np.empty(0)
         return Table(entries, target, lower, upper, ridge, _joined(E), cost)
+
+    def in_floats(self) -> tuple[RowMap, RowMap, Table]:
+        """S, E and the rest of the table. A row with an infinite ridge is switched off."""
+        with np.errstate(divide="ignore"):  # a weight of 0 makes a ridge infinite
+            table = self.table(np.float64)
+        off = np.isinf(table.ridge)
+        table.lower[off] = table.upper[off] = table.ridge[off] = 0.0
+        _validate(table)
+        size = len(table.target)
+        S = _row_map(table.S, size, self.points.shape[0], self.outputs)
+        return S, _row_map(table.E, size, self.width, 1), table
 
     def _gather(self, X: Matrix, check: Callable[[Any, str], Matrix]) -> Matrix:
         parts, count = [X], self.n
@@ -265,3 +279,36 @@ def _joined(parts: Sequence[Entries]) -> Entries:
         return parts[0]
     empty = Entries(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
     return Entries(*map(np.concatenate, zip(*parts, strict=True))) if parts else empty
+
+
+def _row_map(entries: Entries, size: int, points: int, outputs: int) -> RowMap:
+    row, column, value = entries
+    if outputs == 1 and len(row) == size and (row[1:] > row[:-1]).all():
+        return RowMap.one_each(column, value, points)
+    if len(row) == 0:
+        return RowMap(np.zeros(size + 1, np.int64), column, column, value, points, outputs)
+    # The imaginary part adds up the sizes of the terms.
+    sums = sp.csr_matrix((value + 1j * np.abs(value), (row, column)), (size, points * outputs))
+    sums.data[np.abs(sums.data.real) <= CANCELLED * sums.data.imag] = 0
+    sums.eliminate_zeros()
+    real = sp.csr_matrix((sums.data.real.copy(), sums.indices, sums.indptr), sums.shape)
+    return RowMap.of(real, outputs)
+
+
+def _validate(table: Table) -> None:
+    everyone = np.arange(len(table.target))
+    finite = "sign, target and free must be finite"
+    rules = [
+        (finite, table.S.row, np.isfinite(table.S.value)),
+        (finite, everyone, np.isfinite(table.target)),
+        (finite, table.E.row, np.isfinite(table.E.value)),
+        ("a penalty needs lower ≤ 0 ≤ upper", everyone, (table.lower <= 0) & (table.upper >= 0)),
+        ("a penalty needs ridge ≥ 0", everyone, table.ridge >= 0),
+    ]
+    for rule, rows, kept in rules:
+        if not kept.all():
+            raise InputError(f"{rule}, which row {rows[kept.argmin()]} breaks")
+    if not np.isfinite(table.cost).all():
+        raise InputError("the cost of a free variable must be finite")
+    if not (table.lower < table.upper).any():
+        raise InputError("every row is switched off: all penalties or weights are zero")

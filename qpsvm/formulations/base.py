@@ -9,11 +9,10 @@ import numpy as np
 
 from qpsvm.certificate import Point
 from qpsvm.declaration import Layout, Rows
-from qpsvm.declaration.numbers import in_floats
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import geometry, prediction
 from qpsvm.kernels import Kernel, Linear, Polynomial, PolynomialMap
-from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
+from qpsvm.kernels.algebra import GRAM_MATRICES, as_kernel
 from qpsvm.model import Model, column_names
 from qpsvm.problems import Dual, Primal
 from qpsvm.qp import Program, RowGram, RowMap, yardsticks
@@ -108,7 +107,7 @@ class Formulation(Program):
                 bias=flag("bias", bias),
                 columns=columns or {},
             )
-            S, self.E, table = in_floats(self.layout)
+            S, self.E, table = self.layout.in_floats()
             _, self.target, self.lower, self.upper, self.ridge, _, self.cost = table
             self._constants = prediction.constants(self.layout, S, self.E)
             biases = {name: u for name, u in self._constants.items() if not (u @ self.cost).any()}

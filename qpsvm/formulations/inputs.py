@@ -7,7 +7,7 @@ import numpy as np
 
 from qpsvm.declaration import Penalty, Symbol
 from qpsvm.errors import InputError, TooLargeError
-from qpsvm.kernels.supplied import as_kernel
+from qpsvm.kernels.algebra import as_kernel
 from qpsvm.runtime.validation import Array, Ints, column, flag, number, option, vector
 
 MAX_ROWS = 5_000_000  # a solve takes a few hundred bytes for each

@@ -7,7 +7,7 @@ from qpsvm.declaration import Penalty, Rows, Symbol
 from qpsvm.errors import InputError
 from qpsvm.formulations import inputs
 from qpsvm.formulations.base import Formulation
-from qpsvm.kernels.supplied import as_kernel
+from qpsvm.kernels.algebra import as_kernel
 from qpsvm.model import Model
 from qpsvm.runtime.validation import number
 

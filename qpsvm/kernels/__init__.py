@@ -1,7 +1,6 @@
 """Kernels K(x, z) = ⟨Φ(x), Φ(z)⟩. ``kernel(X, Z)`` is the Gram block."""
 
-from qpsvm.kernels.algebra import Columns, Power, Product, Scaled, Sum
-from qpsvm.kernels.base import Kernel
+from qpsvm.kernels.algebra import Columns, Function, Kernel, Linear, Power, Product, Scaled, Sum
 from qpsvm.kernels.clipped import Clipped
 from qpsvm.kernels.features import FeatureMap, PolynomialMap
 from qpsvm.kernels.standard import (
@@ -10,14 +9,13 @@ from qpsvm.kernels.standard import (
     Epanechnikov,
     Histogram,
     Laplacian,
-    Linear,
     Monomial,
     Polynomial,
     Sigmoid,
     Uniform,
 )
 from qpsvm.kernels.strings import Spectrum
-from qpsvm.kernels.supplied import Function, Precomputed
+from qpsvm.kernels.supplied import Precomputed
 
 __all__ = [
     "RBF",

@@ -1,18 +1,162 @@
-"""New kernels from old. Each rule here keeps a kernel positive semidefinite."""
+"""What a kernel is, and the kernels that its operators make.
+
+They share a file because each needs the other: ``k1 + k2`` is a `Sum`, and a `Sum` is a `Kernel`.
+Every operator keeps a kernel positive semidefinite.
+"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from qpsvm.errors import InputError
-from qpsvm.kernels.base import Kernel
+from qpsvm.errors import DeclinedError, InputError, TooLargeError
 from qpsvm.kernels.combined import PowerGram, ProductGram, weighted_sum
-from qpsvm.kernels.gram import Gram
-from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
+from qpsvm.kernels.gram import FeatureGram, FunctionGram, Gram
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array, Ints, Matrix, integer, is_sparse, matrix, number
+
+GRAM_MATRICES = "Gram matrices"  # the domain of a precomputed kernel
+MAX_BLOCK_ENTRIES = 2**29
+
+
+class Kernel:
+    """A similarity K(x, z) = ⟨Φ(x), Φ(z)⟩. ``kernel(X, Z)`` is the Gram block.
+
+    A subclass implements `gram`. Kernels are immutable: `fit` returns a new one.
+    """
+
+    @property
+    def domain(self) -> str:
+        """What X holds: vectors, strings or Gram matrices. Only kernels on one domain combine."""
+        return "vectors"
+
+    @property
+    def psd(self) -> bool:
+        """Whether every Gram matrix is positive semidefinite by construction."""
+        return False
+
+    @property
+    def strictly_positive(self) -> bool:
+        """Whether distinct points always have linearly independent images Φ(x)."""
+        return False
+
+    def __call__(self, X: Any, Z: Any = None) -> Array:
+        X = self.check(X)
+        square, Z = Z is None, X if Z is None else self.check(Z, "Z")
+        if X.shape[0] * Z.shape[0] > MAX_BLOCK_ENTRIES:
+            raise TooLargeError(
+                f"a Gram block of {X.shape[0]:,} × {Z.shape[0]:,} is past the limit of 4 GiB. "
+                "Give the kernel itself to the formulation, which computes values as needed."
+            )
+        if square:
+            return self.fit(X).gram(X).full()
+        if X.shape[1:] != Z.shape[1:]:
+            raise InputError(f"X has {X.shape[1]} features but Z has {Z.shape[1]}")
+        kernel = self.fit(Z)
+        return kernel.gram(X, kernel.landmarks(Z, np.arange(Z.shape[0]))).full()
+
+    def check(self, X: Any, name: str = "X") -> Matrix:
+        """Validate points and return them in the form that `gram` takes."""
+        return matrix(name, X)
+
+    def fit(self, X: Matrix, weights: Array | None = None) -> "Kernel":
+        """Settle whatever depends on the training points, such as ``gamma="scale"``."""
+        return self
+
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
+        """The lazy Gram matrix of checked points; Z defaults to X."""
+        raise NotImplementedError
+
+    def against(self, Z: Matrix) -> Callable[[Matrix], Gram]:
+        """`gram` as a function of X, for many calls with the same Z."""
+        return lambda X: self.gram(X, Z)
+
+    def landmarks(self, X: Matrix, rows: Ints) -> Matrix:
+        """The training points `rows`, as `gram` takes them for Z."""
+        return X[rows]
+
+    def subset(self, X: Matrix, rows: Ints, training: Ints) -> Matrix:
+        """The samples `rows`, as input to a problem or model trained on the samples `training`."""
+        return X[rows]
+
+    def rational(self, X: Matrix) -> Array:
+        """The Gram matrix as exact fractions, for kernels whose values are rational."""
+        raise DeclinedError(
+            f"the exact backend needs rational kernel values, which {self} lacks; "
+            "pass its Gram matrix with Precomputed() to solve the rounded problem"
+        )
+
+    def __add__(self, other: "Kernel | int") -> "Kernel":
+        nothing = isinstance(other, int) and other == 0  # what the built-in sum starts from
+        return self if nothing else Sum.of(self, other)
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        return Product.of(self, other) if isinstance(other, Kernel) else Scaled(self, other)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+    __array_ufunc__ = None  # so that a NumPy scalar times a kernel reaches __rmul__
+
+    def __pow__(self, exponent: int) -> "Kernel":
+        return Power(self, exponent)
+
+    def on(self, columns: Any) -> "Kernel":
+        """This kernel on some columns only, for direct sums and tensor products.
+
+        `columns` is a number from 0, a sequence of them, or a Boolean mask.
+        """
+        return Columns(self, columns)
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """K(x, z) = ⟨x, z⟩."""
+
+    psd = True
+
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
+        return FeatureGram(X, Z)
+
+    def rational(self, X: Matrix) -> Array:
+        points = fractions(X)
+        return points @ points.T
+
+
+@dataclass(frozen=True)
+class Function(Kernel):
+    """A Python function that maps two sets of points to their Gram block.
+
+    Its Gram matrix is checked like a precomputed one, unless `assume_psd` vouches for it.
+    """
+
+    function: Callable[[Matrix, Matrix], Matrix]
+    assume_psd: bool = False
+
+    @property
+    def psd(self) -> bool:
+        return self.assume_psd
+
+    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
+        return FunctionGram(self.function, X, Z)
+
+    def rational(self, X: Matrix) -> Array:
+        return fractions(self.gram(X).full())
+
+
+def as_kernel(kernel: Any) -> Kernel:
+    """A kernel from a `Kernel`, a function of two sets of points, or None for the linear one."""
+    if kernel is None:
+        return Linear()
+    if isinstance(kernel, Kernel):
+        return kernel
+    if callable(kernel) and not isinstance(kernel, type):
+        return Function(kernel)
+    raise InputError(
+        f"kernel must be an object such as RBF(gamma=0.5) from qpsvm.kernels, "
+        f"or a function of two sets of points, not {kernel!r}"
+    )
 
 
 @dataclass(frozen=True, repr=False)

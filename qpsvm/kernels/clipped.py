@@ -7,8 +7,7 @@ import scipy.linalg
 
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.kernels import psd
-from qpsvm.kernels.algebra import Derived
-from qpsvm.kernels.base import Kernel
+from qpsvm.kernels.algebra import Derived, Kernel
 from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import EPS, Floats, Ints, Matrix

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qpsvm.errors import InputError, TooLargeError
-from qpsvm.kernels.base import Kernel
+from qpsvm.kernels.algebra import Kernel, Linear
 from qpsvm.kernels.gram import FeatureGram, Gram
-from qpsvm.kernels.standard import Linear, Polynomial
+from qpsvm.kernels.standard import Polynomial
 from qpsvm.runtime.validation import (
     Array,
     Floats,

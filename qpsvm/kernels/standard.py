@@ -8,25 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.errors import InputError
-from qpsvm.kernels.base import Kernel
+from qpsvm.kernels.algebra import Kernel
+from qpsvm.kernels.algebra import Linear as Linear  # older pickles look for it here
 from qpsvm.kernels.form import Form, Profile, Term
-from qpsvm.kernels.gram import FeatureGram, Gram, squared_norms
+from qpsvm.kernels.gram import Gram, squared_norms
 from qpsvm.kernels.tiled import tiled_against, tiled_gram
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array, Matrix, integer, is_sparse, number, option
-
-
-@dataclass(frozen=True)
-class Linear(Kernel):
-    """K(x, z) = ⟨x, z⟩."""
-
-    psd = True
-
-    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
-        return FeatureGram(X, Z)
-
-    def rational(self, X: Matrix) -> Array:
-        return Monomial(1).rational(X)
 
 
 class VectorKernel(Kernel):

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.errors import InputError
-from qpsvm.kernels.base import Kernel
+from qpsvm.kernels.algebra import Kernel
 from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array, Matrix, integer, is_sparse

@@ -1,19 +1,16 @@
-"""Kernels whose values the user supplies."""
+"""The kernel whose Gram matrix the user supplies."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from qpsvm.errors import InputError
-from qpsvm.kernels.base import Kernel
-from qpsvm.kernels.gram import FunctionGram, Gram, StoredGram
-from qpsvm.kernels.standard import Linear
+from qpsvm.kernels.algebra import GRAM_MATRICES, Kernel
+from qpsvm.kernels.algebra import Function as Function  # older pickles look for it here
+from qpsvm.kernels.gram import Gram, StoredGram
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Array, Ints, Matrix, dense, require_room
-
-GRAM_MATRICES = "Gram matrices"
 
 
 @dataclass(frozen=True)
@@ -55,38 +52,3 @@ class Precomputed(Kernel):
 
     def rational(self, X: Matrix) -> Array:
         return fractions(X)
-
-
-@dataclass(frozen=True)
-class Function(Kernel):
-    """A Python function that maps two sets of points to their Gram block.
-
-    Its Gram matrix is checked like a precomputed one, unless `assume_psd` vouches for it.
-    """
-
-    function: Callable[[Matrix, Matrix], Matrix]
-    assume_psd: bool = False
-
-    @property
-    def psd(self) -> bool:
-        return self.assume_psd
-
-    def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
-        return FunctionGram(self.function, X, Z)
-
-    def rational(self, X: Matrix) -> Array:
-        return fractions(self.gram(X).full())
-
-
-def as_kernel(kernel: Any) -> Kernel:
-    """A kernel from a `Kernel`, a function of two sets of points, or None for the linear one."""
-    if kernel is None:
-        return Linear()
-    if isinstance(kernel, Kernel):
-        return kernel
-    if callable(kernel) and not isinstance(kernel, type):
-        return Function(kernel)
-    raise InputError(
-        f"kernel must be an object such as RBF(gamma=0.5) from qpsvm.kernels, "
-        f"or a function of two sets of points, not {kernel!r}"
-    )

@@ -92,9 +92,9 @@ class Model(Fields):
         """The position in `classes` that each row of decision values stands for."""
         if self.thresholds is not None:
             return np.searchsorted(np.sort(self.thresholds), values, side="right")
-        if self.counts is None and values.ndim == 2:
-            return values.argmax(axis=1)
-        return winners(values, 2 if self.counts is None else len(self.counts), self.break_ties)
+        if self.counts is not None:
+            return winners(values, len(self.counts), self.break_ties)
+        return values.argmax(axis=1) if values.ndim == 2 else (values >= 0).astype(np.intp)
 
     def polynomial(self) -> WrittenPolynomial:
         """The decision function of a linear or polynomial kernel, multiplied out."""
