@@ -15,7 +15,7 @@ from qpsvm.fitting.kept import Kept
 from qpsvm.fitting.task import by_sample, training_points, unbound
 from qpsvm.formulations import Formulation, inputs, signs
 from qpsvm.kernels import Kernel, Linear
-from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
+from qpsvm.kernels.algebra import GRAM_MATRICES, as_kernel
 from qpsvm.model import Model, column_names, explicit_features
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import serial_blas

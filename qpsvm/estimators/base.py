@@ -14,7 +14,7 @@ from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
-from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
+from qpsvm.kernels.algebra import GRAM_MATRICES, as_kernel
 from qpsvm.model import Model
 from qpsvm.runtime.validation import Array, Matrix, flag, is_sparse, number, option
 from qpsvm.solving import Solution, solve

@@ -11,8 +11,8 @@ from qpsvm.fitting.pieces import Lists, Pieces
 from qpsvm.fitting.space import Space
 from qpsvm.fitting.task import Kind, Parameters, Task, cut
 from qpsvm.formulations import Formulation, signs
+from qpsvm.kernels.algebra import GRAM_MATRICES
 from qpsvm.kernels.gram import TALL
-from qpsvm.kernels.supplied import GRAM_MATRICES
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import Floats, Ints, Matrix, is_sparse
 from qpsvm.solving import Solution, batch

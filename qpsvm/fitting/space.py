@@ -10,8 +10,8 @@ from qpsvm.fitting.task import Task
 from qpsvm.formulations import Formulation
 from qpsvm.formulations.geometry import known_gram, same_points
 from qpsvm.kernels import Kernel, psd
+from qpsvm.kernels.algebra import GRAM_MATRICES
 from qpsvm.kernels.gram import Gram, StoredGram
-from qpsvm.kernels.supplied import GRAM_MATRICES
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.ownership import frozen, private
 from qpsvm.runtime.validation import Floats, Ints, Matrix

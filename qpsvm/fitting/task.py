@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from qpsvm.formulations import Formulation, inputs, signs
 from qpsvm.kernels import Kernel, Precomputed
-from qpsvm.kernels.supplied import GRAM_MATRICES
+from qpsvm.kernels.algebra import GRAM_MATRICES
 from qpsvm.runtime.ownership import private
 from qpsvm.runtime.validation import Array, Floats, Ints, Matrix, is_sparse, number
 from qpsvm.solving import Solution, solve

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from qpsvm.declaration import Penalty
-from qpsvm.kernels.supplied import as_kernel
+from qpsvm.kernels.algebra import as_kernel
 from qpsvm.plot import style
 from qpsvm.plot.penalty import loss
 from qpsvm.plot.view import short

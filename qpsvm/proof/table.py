@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from qpsvm.declaration.layout import Entries, Layout, Table
-from qpsvm.declaration.numbers import CANCELLED
+from qpsvm.declaration.layout import CANCELLED, Entries, Layout, Table
 from qpsvm.proof.balls import each, fraction
 from qpsvm.proof.sparse import Line
 from qpsvm.runtime import rational

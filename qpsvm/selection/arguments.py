@@ -15,8 +15,8 @@ from qpsvm.fitting.task import Parameters, by_sample, cut, training_points, unbo
 from qpsvm.formulations import Formulation, inputs, signs
 from qpsvm.formulations.geometry import known_gram
 from qpsvm.kernels import Kernel
+from qpsvm.kernels.algebra import as_kernel
 from qpsvm.kernels.gram import FeatureGram
-from qpsvm.kernels.supplied import as_kernel
 from qpsvm.runtime.ownership import frozen
 from qpsvm.runtime.validation import Array, Ints, Matrix, number, vector
 from qpsvm.solving import solve

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 
 from qpsvm.errors import InputError, KernelNotPSDError
 from qpsvm.kernels import Kernel, Linear, psd
+from qpsvm.kernels.algebra import GRAM_MATRICES, as_kernel
 from qpsvm.kernels.gram import Gram
-from qpsvm.kernels.supplied import GRAM_MATRICES, as_kernel
 from qpsvm.runtime.validation import Array, Matrix, dense, is_sparse, number, require_room, vector
 from qpsvm.solving import Solution
 
