@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 
 class QPSVMError(Exception):
     """Base class of the errors below."""
@@ -24,19 +27,24 @@ class NotSeparableError(QPSVMError):
         coordinates to give it in, so there it is `weights`.
     """
 
-    def __init__(self, message: str, witness: Any = None, weights: Any = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        witness: ArrayLike = (),
+        weights: ArrayLike = (),
+    ) -> None:
         super().__init__(message)
-        self.witness = witness
-        self.weights = weights
+        self.witness = np.asarray(witness, np.float64)
+        self.weights = np.asarray(weights, np.float64)
 
 
 class KernelNotPSDError(QPSVMError):
     """The Gram matrix K is indefinite: the unit vector `witness` has v'Kv = `eigenvalue` < 0."""
 
-    def __init__(self, message: str, eigenvalue: float = 0.0, witness: Any = None) -> None:
+    def __init__(self, message: str, eigenvalue: float = 0.0, witness: ArrayLike = ()) -> None:
         super().__init__(message)
         self.eigenvalue = eigenvalue
-        self.witness = witness
+        self.witness = np.asarray(witness, np.float64)
 
 
 class TooLargeError(QPSVMError):
@@ -48,7 +56,7 @@ class NotCertifiedError(QPSVMError):
 
     def __init__(self, message: str, solution: Any = None) -> None:
         super().__init__(message)
-        self.solution = solution
+        self.solution = solution  # a `Solution`, which this lowest layer cannot name
 
 
 class DeclinedError(InputError):

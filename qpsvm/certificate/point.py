@@ -1,7 +1,7 @@
 """Evaluate a claimed solution on the kernel values."""
 
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -90,7 +90,7 @@ class Point:
         )
 
     @property
-    def b(self) -> Any:
+    def b(self) -> Floats | float:
         """The bias of the decision function, for points in the user's own coordinates."""
         b = self.variables @ self.formulation.offset
         return b if b.ndim else float(b)

@@ -1,41 +1,49 @@
 """Number the rows, points and free variables of a declaration, and evaluate its symbols."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from qpsvm.declaration.rows import Rows
-from qpsvm.declaration.symbol import Symbol
+from qpsvm.declaration.symbol import Convert, Expression, Numbers, Symbol, floats
 from qpsvm.declaration.terms import Entry, Term, positions
 from qpsvm.errors import InputError
 from qpsvm.qp import RowMap
-from qpsvm.runtime.validation import EPS, Array, Ints, Mask, Matrix, dense, is_sparse
+from qpsvm.runtime.validation import (
+    EPS,
+    Floats,
+    Ints,
+    Mask,
+    Matrix,
+    Samples,
+    dense,
+    is_sparse,
+)
 
 CANCELLED = 4 * EPS  # of its terms: a coefficient this small is 0, as b's in a difference of means
 
-Convert = Callable[[Any], Any]  # from a float, or an array of them, to the kind of number wanted
 
-
-class Entries(NamedTuple):
+class Entries(NamedTuple, Generic[Numbers]):
     """A sparse matrix, in which entries with the same row and column add up."""
 
     row: Ints
     column: Ints
-    value: Array
+    value: Numbers
 
 
-class Table(NamedTuple):
+class Table(NamedTuple, Generic[Numbers]):
     """A declaration in numbers. S's columns are point·outputs + output; E's are the variables."""
 
-    S: Entries
-    target: Array
-    lower: Array
-    upper: Array
-    ridge: Array
-    E: Entries
-    cost: Array
+    S: Entries[Numbers]
+    target: Numbers
+    lower: Numbers
+    upper: Numbers
+    ridge: Numbers
+    E: Entries[Numbers]
+    cost: Numbers
 
 
 class Layout:
@@ -57,12 +65,12 @@ class Layout:
         self,
         X: Matrix,
         blocks: Sequence[Rows],
-        check: Callable[[Any, str], Matrix],
+        check: Callable[[Samples, str], Matrix],
         *,
-        cost: Mapping[str, Any],
+        cost: Mapping[str, Expression],
         outputs: int,
         bias: bool,
-        columns: Mapping[str, Any],
+        columns: Mapping[str, ArrayLike],
     ) -> None:
         self.blocks, self.n, self.outputs, self.bias = list(blocks), X.shape[0], outputs, bias
         self.columns = {name: _columns(name, chosen, X) for name, chosen in columns.items()}
@@ -101,7 +109,7 @@ class Layout:
             for coefficient in block.coefficients.values():
                 yield coefficient.coefficient if isinstance(coefficient, Entry) else coefficient
 
-    def table(self, convert: Convert, keep: Ints | None = None) -> Table:
+    def table(self, convert: Convert[Numbers], keep: Ints | None = None) -> Table[Numbers]:
         """The numbers behind the symbols, for the rows `keep` (ascending) if given."""
         vectors, S, E, start, first = [], [], [], 0, 0
         for block, size in zip(self.blocks, self.sizes, strict=True):
@@ -119,13 +127,13 @@ class Layout:
             for name, place in self.variables.items()
         ]
         target, lower, upper, ridge = map(np.concatenate, zip(*vectors, strict=True))
-        cost = np.concatenate(costs) if costs else np.empty(0)
+        cost = np.concatenate(costs) if costs else target[:0]
         return Table(entries, target, lower, upper, ridge, _joined(E), cost)
 
-    def in_floats(self) -> tuple[RowMap, RowMap, Table]:
+    def in_floats(self) -> tuple[RowMap, RowMap, Table[Floats]]:
         """S, E and the rest of the table. A row with an infinite ridge is switched off."""
         with np.errstate(divide="ignore"):  # a weight of 0 makes a ridge infinite
-            table = self.table(np.float64)
+            table = self.table(floats)
         off = np.isinf(table.ridge)
         table.lower[off] = table.upper[off] = table.ridge[off] = 0.0
         _validate(table)
@@ -133,7 +141,7 @@ class Layout:
         S = _row_map(table.S, size, self.points.shape[0], self.outputs)
         return S, _row_map(table.E, size, self.width, 1), table
 
-    def _gather(self, X: Matrix, check: Callable[[Any, str], Matrix]) -> Matrix:
+    def _gather(self, X: Matrix, check: Callable[[Samples, str], Matrix]) -> Matrix:
         parts, count = [X], self.n
         for term in (term for block in self.blocks for term in block.terms):
             if id(term) in self._places:
@@ -187,7 +195,7 @@ class Layout:
         }
         return places, vectors
 
-    def _term(self, term: Term, sign: Array, part: "_Part") -> Entries:
+    def _term(self, term: Term, sign: Numbers, part: "_Part[Numbers]") -> Entries[Numbers]:
         columns = self.places(term)
         if term.output is None and self.outputs > 1:
             raise InputError(f"f has {self.outputs} outputs, so each At must name its output")
@@ -200,7 +208,9 @@ class Layout:
         M = sp.coo_matrix(part.chosen(term.matrix))
         return Entries(part.numbers[M.row], columns[M.col], value[M.row] * part.convert(M.data))
 
-    def _free(self, name: str, coefficient: Symbol | Entry, part: "_Part") -> Entries:
+    def _free(
+        self, name: str, coefficient: Symbol | Entry, part: "_Part[Numbers]"
+    ) -> Entries[Numbers]:
         first, size = self.variables[name].start, len(part.numbers)
         if isinstance(coefficient, Entry):
             entry = part.chosen(_each(name, _entries(coefficient), part.size))
@@ -211,7 +221,9 @@ class Layout:
         values = part.evaluate(coefficient, width).ravel()
         return Entries(np.repeat(part.numbers, width), columns, values)
 
-    def _in_every_row(self, S: Entries, convert: Convert) -> Iterator[Entries]:
+    def _in_every_row(
+        self, S: Entries[Numbers], convert: Convert[Numbers]
+    ) -> Iterator[Entries[Numbers]]:
         """The coefficients of b and of each β: what the rows make of 1, and of a column of X."""
         point, output = np.divmod(S.column, self.outputs)
         if self.bias:
@@ -222,33 +234,34 @@ class Layout:
                 yield Entries(S.row, first + output, S.value * convert(values)[point])
 
 
-class _Part:
+class _Part(Generic[Numbers]):
     """The chosen `rows` of a block of `size`, or all, which are numbered from `first`."""
 
-    def __init__(self, size: int, rows: Ints | None, first: int, convert: Convert) -> None:
-        self.size, self.rows, self.convert = size, rows, convert
+    def __init__(self, size: int, rows: Ints | None, first: int, convert: Convert[Numbers]) -> None:
+        self.size, self.rows = size, rows
+        self.convert: Convert[Numbers] = convert
         self.numbers = first + np.arange(size if rows is None else len(rows))
 
-    def chosen(self, values: Any) -> Any:
+    def chosen(self, values: Matrix) -> Matrix:
         return values if self.rows is None else values[self.rows]
 
-    def evaluate(self, symbol: Symbol, width: int | None = None) -> Array:
+    def evaluate(self, symbol: Symbol, width: int | None = None) -> Numbers:
         """The symbol's value for each row, or with a `width` a row of that many values."""
         shape = (len(self.numbers),) if width is None else (len(self.numbers), width)
         for name, value in symbol.values.items():
             if np.shape(value) not in ((), (self.size,), (self.size, width)):
                 _each(name, value, self.size)
 
-        def number(value: Any) -> Any:
+        def number(value: ArrayLike) -> Numbers:
             if not isinstance(value, np.ndarray) or value.ndim == 0:
                 return self.convert(value)
-            value = self.convert(self.chosen(value))
-            return value[:, None] if value.ndim < len(shape) else value
+            values = self.convert(self.chosen(value))
+            return values[:, None] if values.ndim < len(shape) else values
 
         return np.full(shape, symbol.evaluate(number))
 
 
-def _each(name: str, values: Array, size: int) -> Array:
+def _each(name: str, values: ArrayLike, size: int) -> Ints:
     if np.shape(values) not in ((), (size,)):
         raise InputError(
             f"{name} must be a number or have one entry for each of the {size} rows, but its shape "
@@ -258,7 +271,7 @@ def _each(name: str, values: Array, size: int) -> Array:
 
 
 def _entries(entry: Entry) -> Ints:
-    return positions(Symbol.of(entry.index), "an Entry's index must be whole numbers", np.inf)
+    return positions(entry.index, "an Entry's index must be whole numbers", np.inf)
 
 
 def _length(coefficient: Symbol | Entry) -> int | None:
@@ -266,22 +279,22 @@ def _length(coefficient: Symbol | Entry) -> int | None:
     if isinstance(coefficient, Entry):
         return int(_entries(coefficient).max(initial=0)) + 1
     matrices = (value for value in coefficient.values.values() if np.ndim(value) == 2)
-    return next((value.shape[1] for value in matrices), None)
+    return next((np.shape(value)[1] for value in matrices), None)
 
 
-def _columns(name: str, chosen: Any, X: Matrix) -> Ints:
+def _columns(name: str, chosen: ArrayLike, X: Matrix) -> Ints:
     what = f"the columns of {name} must be column numbers of X"
     return np.atleast_1d(positions(Symbol("j", chosen), what, X.shape[1] if X.ndim == 2 else 0))
 
 
-def _joined(parts: Sequence[Entries]) -> Entries:
+def _joined(parts: Sequence[Entries[Numbers]]) -> Entries[Numbers]:
     if len(parts) == 1:
         return parts[0]
-    empty = Entries(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
-    return Entries(*map(np.concatenate, zip(*parts, strict=True))) if parts else empty
+    empty = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
+    return Entries._make(map(np.concatenate, zip(*parts, strict=True)) if parts else empty)
 
 
-def _row_map(entries: Entries, size: int, points: int, outputs: int) -> RowMap:
+def _row_map(entries: Entries[Floats], size: int, points: int, outputs: int) -> RowMap:
     row, column, value = entries
     if outputs == 1 and len(row) == size and (row[1:] > row[:-1]).all():
         return RowMap.one_each(column, value, points)
@@ -295,7 +308,7 @@ def _row_map(entries: Entries, size: int, points: int, outputs: int) -> RowMap:
     return RowMap.of(real, outputs)
 
 
-def _validate(table: Table) -> None:
+def _validate(table: Table[Floats]) -> None:
     everyone = np.arange(len(table.target))
     finite = "sign, target and free must be finite"
     rules = [

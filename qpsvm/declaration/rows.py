@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any
 
-from qpsvm.declaration.symbol import Symbol
+from numpy.typing import ArrayLike
+
+from qpsvm.declaration.symbol import Expression, Symbol
 from qpsvm.declaration.terms import At, Entry, Term
 from qpsvm.errors import InputError
 from qpsvm.runtime.cached import cached_property
@@ -22,9 +23,9 @@ class Penalty:
     `Symbol`. An empty box at 0, or an infinite ridge, switches a row off.
     """
 
-    lower: Any = 0
-    upper: Any = inf
-    ridge: Any = 0
+    lower: Expression = 0
+    upper: Expression = inf
+    ridge: Expression = 0
 
     def __post_init__(self) -> None:
         for name in ("lower", "upper", "ridge"):
@@ -53,11 +54,11 @@ class Rows:
         What the rows run over, such as "yᵢ > yⱼ". It is only printed.
     """
 
-    sign: Any = 1
-    target: Any = 0
+    sign: Expression = 1
+    target: Expression = 0
     penalty: Penalty = Penalty()
-    free: Mapping[str, Any] = field(default_factory=dict)
-    index: Any = None
+    free: Mapping[str, Expression | Entry] = field(default_factory=dict)
+    index: ArrayLike | Symbol | None = None
     at: At | None = None
     over: str = ""
 
@@ -91,7 +92,7 @@ class Rows:
     def coefficients(self) -> dict[str, Symbol | Entry]:
         """`free`, with each number and array as a symbol."""
 
-        def symbol(value: Any) -> Symbol | Entry:
+        def symbol(value: Expression | Entry) -> Symbol | Entry:
             if isinstance(value, Entry):
                 return value
             return self.symbols["sᵢ"] if value is self.sign else Symbol.of(value, "eᵢ")

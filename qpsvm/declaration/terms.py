@@ -1,15 +1,15 @@
 """What a row can look at: f at some points, and entries of a free vector."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
-from qpsvm.declaration.symbol import Symbol
+from qpsvm.declaration.symbol import Expression, Symbol
 from qpsvm.errors import InputError
 from qpsvm.runtime.ownership import snapshot
-from qpsvm.runtime.validation import Ints, Matrix, Sparse, is_sparse, matrix
+from qpsvm.runtime.validation import Ints, Matrix, Samples, Sparse, is_sparse, matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +44,19 @@ class At:
 
     __array_ufunc__ = None  # makes NumPy leave `array * at` and `array @ at` to this class
 
-    def __init__(self, index: Any = None, *, output: Any = None, points: Any = None) -> None:
+    def __init__(
+        self,
+        index: ArrayLike | Symbol | None = None,
+        *,
+        output: ArrayLike | Symbol | None = None,
+        points: Samples | None = None,
+    ) -> None:
         if index is not None and points is not None:
             raise InputError("At takes either index or points, not both")
         points = points.copy() if is_sparse(points) else snapshot(points)
-        term = Term(Symbol.of(1), named(index, "i"), named(output, "k"), points)
+        i = None if index is None else named(index, "i")
+        k = None if output is None else named(output, "k")
+        term = Term(Symbol.of(1), i, k, points)
         self.terms: tuple[Term, ...] = (term,)
 
     @classmethod
@@ -62,7 +70,7 @@ class At:
             return NotImplemented
         return At._from([*self.terms, *other.terms])
 
-    def __mul__(self, factor: Any) -> "At":
+    def __mul__(self, factor: Expression) -> "At":
         factor = Symbol.of(factor, "aᵢ")
         return At._from([replace(t, coefficient=factor * t.coefficient) for t in self.terms])
 
@@ -74,7 +82,7 @@ class At:
     def __sub__(self, other: "At") -> "At":
         return self + -other
 
-    def __rmatmul__(self, M: Any) -> "At":
+    def __rmatmul__(self, M: Samples) -> "At":
         M = sp.csr_matrix(matrix("the matrix before At", M if np.ndim(M) > 1 else [M]))
         for term in self.terms:
             if term.matrix is not None or any(map(np.ndim, term.coefficient.values.values())):
@@ -88,13 +96,13 @@ class Entry:
     ``free={"θ": Entry(k, -s)}`` gives row r the term −s[r]·θ[k[r]].
     """
 
-    def __init__(self, index: Any, coefficient: Any = 1) -> None:
+    def __init__(self, index: ArrayLike | Symbol, coefficient: Expression = 1) -> None:
         self.index, self.coefficient = named(index, "k"), Symbol.of(coefficient, "eᵢ")
 
 
-def named(numbers: Any, name: str) -> Symbol | None:
+def named(numbers: ArrayLike | Symbol, name: str) -> Symbol:
     """Positions as a symbol, which is called `name` unless it has a name."""
-    return numbers if numbers is None or isinstance(numbers, Symbol) else Symbol(name, numbers)
+    return numbers if isinstance(numbers, Symbol) else Symbol(name, numbers)
 
 
 def positions(symbol: Symbol, what: str, limit: float) -> Ints:

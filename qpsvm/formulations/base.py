@@ -3,16 +3,18 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.certificate import Point
 from qpsvm.declaration import Layout, Rows
+from qpsvm.declaration.symbol import Expression, floats
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import geometry, prediction
 from qpsvm.kernels import Kernel, Linear, Polynomial, PolynomialMap
-from qpsvm.kernels.algebra import GRAM_MATRICES, as_kernel
+from qpsvm.kernels.algebra import GRAM_MATRICES, KernelLike, as_kernel
 from qpsvm.model import Model, column_names
 from qpsvm.problems import Dual, Primal
 from qpsvm.qp import Program, RowGram, RowMap, yardsticks
@@ -22,9 +24,10 @@ from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import (
     EPS,
     MAX_DENSE_BYTES,
-    Array,
     Floats,
+    Ints,
     Matrix,
+    Samples,
     flag,
     integer,
     number,
@@ -70,7 +73,7 @@ class Formulation(Program):
         The rows as arrays; see `Program`.
     """
 
-    y: Array | None = None  # the labels as ±1, or the targets
+    y: np.ndarray | None = None  # the labels as ±1 or as positions in `classes`, or the targets
     sphere = False  # whether w is the centre of a ball
     # Whether each row depends on its own sample alone. The problem on some samples is then a
     # slice of the problem on all, and a search declares it only once for each setting.
@@ -78,18 +81,18 @@ class Formulation(Program):
 
     def __init__(
         self,
-        X: Any,
+        X: Samples,
         rows: Rows | Sequence[Rows],
         *,
-        kernel: Any = None,
+        kernel: KernelLike = None,
         outputs: int = 1,
         bias: bool = False,
-        columns: Mapping[str, Any] | None = None,
-        cost: Mapping[str, Any] | None = None,
+        columns: Mapping[str, ArrayLike] | None = None,
+        cost: Mapping[str, Expression] | None = None,
         offset: Mapping[str, float] | None = None,
         scale: float = 1,
-        weights: Array | None = None,
-        classes: Any = None,
+        weights: Floats | None = None,
+        classes: ArrayLike | None = None,
         thresholds: str | None = None,
     ) -> None:
         kernel, self.feature_names = as_kernel(kernel), column_names(X)
@@ -119,7 +122,7 @@ class Formulation(Program):
         self.thresholds = thresholds and option("thresholds", thresholds, self.layout.vectors)
         self._require_classes()
 
-    def _checked_points(self, points: Any, name: str) -> Matrix:
+    def _checked_points(self, points: Samples, name: str) -> Matrix:
         if self.kernel.domain == GRAM_MATRICES:
             raise InputError("a precomputed kernel has no values at points that are not samples")
         return self.kernel.check(points, name)
@@ -146,7 +149,7 @@ class Formulation(Program):
         if not self.two_classes:
             return
         for block in self.layout.blocks:
-            signs = np.asarray(block.symbols["sᵢ"].evaluate(np.float64))
+            signs = block.symbols["sᵢ"].evaluate(floats)
             if 0 <= signs.min() < signs.max() and (signs % 1 == 0).all():
                 raise InputError(
                     f"the signs of the rows run from {signs.min():g} to {signs.max():g}: a "
@@ -307,7 +310,7 @@ class Formulation(Program):
         return self.scale * np.bincount(own[own >= 0], xi[own >= 0], self.n).astype(float)
 
     @cached_property
-    def owner(self) -> Array:
+    def owner(self) -> Ints:
         """The sample that each row is about: that of its first term; −1 for a side constraint."""
         layout = self.layout
         first = [
@@ -330,7 +333,7 @@ class Formulation(Program):
     def parameters(self) -> dict[str, float]:
         """The named numbers of the declaration, such as C and ε."""
         values = (item for symbol in self.layout.symbols() for item in symbol.values.items())
-        return {name: value for name, value in values if np.ndim(value) == 0}
+        return {name: np.asarray(value).item() for name, value in values if np.ndim(value) == 0}
 
     @property
     def settings(self) -> list[str]:

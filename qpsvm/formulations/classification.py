@@ -1,15 +1,15 @@
 """Two-class formulations. Any two labels will do; the larger one is positive."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.certificate import Point
 from qpsvm.declaration import Penalty, Rows, Symbol
 from qpsvm.errors import InputError
 from qpsvm.formulations import inputs
 from qpsvm.formulations.base import Formulation
-from qpsvm.runtime.validation import number
+from qpsvm.kernels.algebra import KernelLike
+from qpsvm.runtime.validation import Samples, number
 
 
 class HardMargin(Formulation):
@@ -17,7 +17,9 @@ class HardMargin(Formulation):
 
     row_wise = True
 
-    def __init__(self, X: Any, y: Any, *, kernel: Any = None, bias: bool = True) -> None:
+    def __init__(
+        self, X: Samples, y: ArrayLike, *, kernel: KernelLike = None, bias: bool = True
+    ) -> None:
         classes, self.y, _ = inputs.two_classes(y, inputs.count(X, kernel))
         sign = Symbol("yᵢ", self.y)
         rows = Rows(sign, target=1, free=inputs.with_bias(bias, sign))
@@ -41,15 +43,15 @@ class SoftMargin(Formulation):
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
+        X: Samples,
+        y: ArrayLike,
         *,
         C: float = 1.0,
         slack: str = "l1",
-        kernel: Any = None,
+        kernel: KernelLike = None,
         bias: bool = True,
-        sample_weight: Any = None,
-        class_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
+        class_weight: inputs.ClassWeight = None,
         delta: float = 1.0,
     ) -> None:
         n = inputs.count(X, kernel)
@@ -70,14 +72,14 @@ class NuSVC(Formulation):
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
+        X: Samples,
+        y: ArrayLike,
         *,
         nu: float = 0.5,
-        kernel: Any = None,
+        kernel: KernelLike = None,
         bias: bool = True,
-        sample_weight: Any = None,
-        class_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
+        class_weight: inputs.ClassWeight = None,
     ) -> None:
         n = inputs.count(X, kernel)
         classes, self.y, weight = inputs.two_classes(y, n, sample_weight, class_weight)

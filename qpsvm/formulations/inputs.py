@@ -1,25 +1,39 @@
 """Labels, weights and the choice of slack, as the formulations share them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.declaration import Penalty, Symbol
+from qpsvm.declaration.symbol import Expression
 from qpsvm.errors import InputError, TooLargeError
-from qpsvm.kernels.algebra import as_kernel
-from qpsvm.runtime.validation import Array, Ints, column, flag, number, option, vector
+from qpsvm.kernels.algebra import KernelLike, as_kernel
+from qpsvm.runtime.validation import (
+    Floats,
+    Ints,
+    Labels,
+    Samples,
+    column,
+    flag,
+    number,
+    option,
+    vector,
+)
+
+ClassWeight: TypeAlias = Mapping[Any, float] | str | None  # the keys are labels of any kind
 
 MAX_ROWS = 5_000_000  # a solve takes a few hundred bytes for each
 
 
-def count(X: Any, kernel: Any) -> int:
+def count(X: Samples, kernel: KernelLike) -> int:
     """The number of samples in X."""
     shape: tuple[int, ...] = getattr(X, "shape", ())
     return shape[0] if len(shape) == 2 and shape[0] else as_kernel(kernel).check(X).shape[0]
 
 
-def encode(y: Any, n: int, name: str = "y") -> tuple[Array, Array]:
+def encode(y: ArrayLike, n: int, name: str = "y") -> tuple[Labels, Ints]:
     """The distinct labels in order, and each sample's position among them."""
     mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
     y = column(name, np.asarray(y, dtype=object if mixed else None), n)
@@ -38,8 +52,8 @@ def encode(y: Any, n: int, name: str = "y") -> tuple[Array, Array]:
 
 
 def two_classes(
-    y: Any, n: int, sample_weight: Any = None, class_weight: Any = None
-) -> tuple[Array, Array, Array | None]:
+    y: ArrayLike, n: int, sample_weight: ArrayLike | None = None, class_weight: ClassWeight = None
+) -> tuple[Labels, Floats, Floats | None]:
     """The two labels, y as ±1 with the larger label positive, and each sample's whole weight."""
     classes, codes = encode(y, n)
     if len(classes) == 1:
@@ -62,7 +76,9 @@ def two_classes(
     return classes, 2.0 * codes - 1, weight
 
 
-def many_classes(y: Any, n: int, sample_weight: Any) -> tuple[Array, Ints, Array | None]:
+def many_classes(
+    y: ArrayLike, n: int, sample_weight: ArrayLike | None
+) -> tuple[Labels, Ints, Floats | None]:
     """The labels in order, each sample's position among them, and the weights."""
     classes, codes = encode(y, n)
     if len(classes) == 1:
@@ -82,7 +98,7 @@ def require_rows(count: int, what: str, remedy: str) -> None:
         raise TooLargeError(f"there are {count:,} {what}; the limit is {MAX_ROWS:,}. {remedy}")
 
 
-def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
+def class_weights(class_weight: ClassWeight, classes: Labels, totals: Floats | Ints) -> Floats:
     """A weight for each class, from a mapping or "balanced"; `totals` are their weighted sizes."""
     if not isinstance(class_weight, Mapping):
         option("class_weight, unless it maps labels to weights,", class_weight, ("balanced",))
@@ -100,7 +116,7 @@ def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
     )
 
 
-def weights(sample_weight: Any, n: int) -> Array | None:
+def weights(sample_weight: ArrayLike | None, n: int) -> Floats | None:
     """Non-negative sample weights, not all zero; None if none were given."""
     if sample_weight is None:
         return None
@@ -112,24 +128,24 @@ def weights(sample_weight: Any, n: int) -> Array | None:
     return weight
 
 
-def weighted(value: Symbol, weight: Array | None, samples: Ints | None = None) -> Symbol:
+def weighted(value: Symbol, weight: Floats | None, samples: Ints | None = None) -> Symbol:
     """`value` times the weight of each sample, or of each of `samples`."""
     if weight is None:
         return value
     return value * Symbol("sᵢ", weight if samples is None else weight[samples])
 
 
-def total(weight: Array | None, n: int) -> Symbol:
+def total(weight: Floats | None, n: int) -> Symbol:
     """The number of samples, where a weight counts as a repeat."""
     return Symbol("n", n if weight is None else weight.sum())
 
 
-def with_bias(bias: Any, coefficient: Any) -> dict[str, Any]:
+def with_bias(bias: bool, coefficient: Expression) -> dict[str, Expression]:
     """The free variable b, if it is wanted."""
     return {"b": coefficient} if flag("bias", bias) else {}
 
 
-def slack_penalty(slack: str, C: Any, weight: Array | None, delta: float) -> Penalty:
+def slack_penalty(slack: str, C: float, weight: Floats | None, delta: float) -> Penalty:
     """C·ξ for "l1", C·ξ² for "l2", and for "huber" C·ξ²/2δ up to δ, then C·(ξ − δ/2)."""
     price = weighted(Symbol("C", number("C", C)), weight)
     width = Symbol("δ", number("delta", delta))

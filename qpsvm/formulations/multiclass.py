@@ -1,14 +1,14 @@
 """One problem for all classes. Each has its own function fₖ, and the largest wins."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.certificate import Point
 from qpsvm.declaration import At, Entry, Penalty, Rows, Symbol
 from qpsvm.formulations import inputs
 from qpsvm.formulations.base import Formulation
-from qpsvm.runtime.validation import Floats, Ints, number
+from qpsvm.kernels.algebra import KernelLike
+from qpsvm.runtime.validation import Floats, Ints, Samples, number
 
 
 def _lead(i: Ints, own: Ints, k: Ints) -> At:
@@ -26,13 +26,13 @@ class WestonWatkins(Formulation):
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
+        X: Samples,
+        y: ArrayLike,
         *,
         C: float = 1.0,
-        kernel: Any = None,
+        kernel: KernelLike = None,
         bias: bool = True,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         n = inputs.count(X, kernel)
         classes, self.y, weight = inputs.many_classes(y, n, sample_weight)
@@ -53,13 +53,13 @@ class CrammerSinger(Formulation):
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
+        X: Samples,
+        y: ArrayLike,
         *,
         C: float = 1.0,
-        kernel: Any = None,
+        kernel: KernelLike = None,
         bias: bool = False,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         n = inputs.count(X, kernel)
         classes, self.y, weight = inputs.many_classes(y, n, sample_weight)

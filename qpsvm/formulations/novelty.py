@@ -1,15 +1,15 @@
 """Formulations without labels. Their models predict +1 inside the data and −1 outside."""
 
-from typing import Any
+from numpy.typing import ArrayLike
 
 from qpsvm.certificate import Point
 from qpsvm.declaration import Penalty, Rows, Symbol
 from qpsvm.errors import InputError
 from qpsvm.formulations import inputs
 from qpsvm.formulations.base import Formulation
-from qpsvm.kernels.algebra import as_kernel
+from qpsvm.kernels.algebra import KernelLike, as_kernel
 from qpsvm.model import Model
-from qpsvm.runtime.validation import number
+from qpsvm.runtime.validation import Samples, number
 
 FEASIBLE = 1e-6  # any α that sums to 1 this nearly bounds the optimal ‖w‖ from above
 
@@ -23,7 +23,12 @@ class OneClass(Formulation):
     remedies = ["use SVDD, which does not depend on the origin"]  # its trouble is a w near 0
 
     def __init__(
-        self, X: Any, *, nu: float = 0.5, kernel: Any = None, sample_weight: Any = None
+        self,
+        X: Samples,
+        *,
+        nu: float = 0.5,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         n = inputs.count(X, kernel)
         weight = inputs.weights(sample_weight, n)
@@ -60,7 +65,12 @@ class SVDD(Formulation):
     remedies: list[str] = []  # Σα = 1 whatever C is
 
     def __init__(
-        self, X: Any, *, C: float = 1.0, kernel: Any = None, sample_weight: Any = None
+        self,
+        X: Samples,
+        *,
+        C: float = 1.0,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         points = as_kernel(kernel).check(X)
         n = points.shape[0]

@@ -1,14 +1,14 @@
 """Formulations whose targets only have an order."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.declaration import At, Entry, Penalty, Rows, Symbol
 from qpsvm.errors import InputError
 from qpsvm.formulations import inputs
 from qpsvm.formulations.base import Formulation
-from qpsvm.runtime.validation import Ints, number
+from qpsvm.kernels.algebra import KernelLike
+from qpsvm.runtime.validation import Ints, Samples, number
 
 
 class Ranking(Formulation):
@@ -28,7 +28,13 @@ class Ranking(Formulation):
     """
 
     def __init__(
-        self, X: Any, y: Any, *, C: float = 1.0, group: Any = None, kernel: Any = None
+        self,
+        X: Samples,
+        y: ArrayLike,
+        *,
+        C: float = 1.0,
+        group: ArrayLike | None = None,
+        kernel: KernelLike = None,
     ) -> None:
         n = inputs.count(X, kernel)
         self.y = inputs.encode(y, n)[1]
@@ -49,7 +55,13 @@ class Ordinal(Formulation):
     """
 
     def __init__(
-        self, X: Any, y: Any, *, C: float = 1.0, kernel: Any = None, sample_weight: Any = None
+        self,
+        X: Samples,
+        y: ArrayLike,
+        *,
+        C: float = 1.0,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         n = inputs.count(X, kernel)
         levels, self.y, weight = inputs.many_classes(y, n, sample_weight)
@@ -60,7 +72,7 @@ class Ordinal(Formulation):
         super().__init__(X, rows, kernel=kernel, classes=levels, thresholds="θ", weights=weight)
 
 
-def ordered_pairs(levels: Ints, group: Any) -> Ints:
+def ordered_pairs(levels: Ints, group: ArrayLike | None) -> Ints:
     """Each (i, j) of one group with levels[i] > levels[j], counted before it is made."""
     n = len(levels)
     groups = np.zeros(n, np.int64) if group is None else inputs.encode(group, n, "group")[1]

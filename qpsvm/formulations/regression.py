@@ -1,13 +1,15 @@
 """Regression formulations. A sample weight multiplies C, so that 2 is a repeated row."""
 
 from math import inf
-from typing import Any
+
+from numpy.typing import ArrayLike
 
 from qpsvm.declaration import Penalty, Rows, Symbol
 from qpsvm.errors import InputError
 from qpsvm.formulations import inputs
 from qpsvm.formulations.base import Formulation
-from qpsvm.runtime.validation import number, vector
+from qpsvm.kernels.algebra import KernelLike
+from qpsvm.runtime.validation import Samples, number, vector
 
 
 class EpsilonSVR(Formulation):
@@ -21,15 +23,15 @@ class EpsilonSVR(Formulation):
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
+        X: Samples,
+        y: ArrayLike,
         *,
         C: float = 1.0,
         epsilon: float = 0.1,
         slack: str = "l1",
-        kernel: Any = None,
+        kernel: KernelLike = None,
         bias: bool = True,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         delta: float = 1.0,
     ) -> None:
         n = inputs.count(X, kernel)
@@ -49,14 +51,14 @@ class NuSVR(Formulation):
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
+        X: Samples,
+        y: ArrayLike,
         *,
         C: float = 1.0,
         nu: float = 0.5,
-        kernel: Any = None,
+        kernel: KernelLike = None,
         bias: bool = True,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         n = inputs.count(X, kernel)
         self.y, weight = vector("y", y, n), inputs.weights(sample_weight, n)
@@ -74,13 +76,13 @@ class LeastSquares(Formulation):
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
+        X: Samples,
+        y: ArrayLike,
         *,
         C: float = 1.0,
-        kernel: Any = None,
+        kernel: KernelLike = None,
         bias: bool = True,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         n = inputs.count(X, kernel)
         self.y, weight = vector("y", y, n), inputs.weights(sample_weight, n)
@@ -98,14 +100,14 @@ class Quantile(Formulation):
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
+        X: Samples,
+        y: ArrayLike,
         *,
         tau: float = 0.5,
         C: float = 1.0,
-        kernel: Any = None,
+        kernel: KernelLike = None,
         bias: bool = True,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         n = inputs.count(X, kernel)
         self.y, weight = vector("y", y, n), inputs.weights(sample_weight, n)

@@ -9,7 +9,7 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.formulations.base import Formulation
-from qpsvm.runtime.validation import Array, Matrix
+from qpsvm.runtime.validation import Floats, Ints, Labels, Mask, Matrix
 
 Make = Callable[..., Formulation]
 
@@ -17,10 +17,10 @@ Make = Callable[..., Formulation]
 def declare(
     make: Make,
     X: Matrix,
-    positive: Array,
-    labels: Array,
-    weight: Array | None,
-    factors: Array | None,
+    positive: Mask,
+    labels: Labels,
+    weight: Floats | None,
+    factors: Floats | None,
     /,
     **arguments: Any,
 ) -> Formulation:
@@ -36,14 +36,14 @@ def declare(
     return problem
 
 
-def weighted(weight: Array | None, factors: Array | None, codes: Array) -> dict[str, Array]:
+def weighted(weight: Floats | None, factors: Floats | None, codes: Ints) -> dict[str, Floats]:
     """`sample_weight` as an argument that carries the `factors` of the classes too, if any."""
     if factors is not None:
         weight = factors[codes] * (1 if weight is None else weight)
     return {} if weight is None else {"sample_weight": weight}
 
 
-def signed(make: Make, X: Matrix, positive: Array, /, **arguments: Any) -> Formulation:
+def signed(make: Make, X: Matrix, positive: Mask | Ints, /, **arguments: Any) -> Formulation:
     """``make(X, y, **arguments)`` with y = +1 where `positive`, else −1."""
     problem = make(X, np.where(positive, 1, -1), **arguments)
     if problem.classes is not None and problem.classes.tolist() != [-1, 1]:

@@ -4,18 +4,28 @@ They share a file because each needs the other: ``k1 + k2`` is a `Sum`, and a `S
 Every operator keeps a kernel positive semidefinite.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.errors import DeclinedError, InputError, TooLargeError
 from qpsvm.kernels.combined import PowerGram, ProductGram, weighted_sum
 from qpsvm.kernels.gram import FeatureGram, FunctionGram, Gram
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Ints, Matrix, integer, is_sparse, matrix, number
+from qpsvm.runtime.validation import (
+    Floats,
+    Ints,
+    Matrix,
+    Objects,
+    Samples,
+    integer,
+    is_sparse,
+    matrix,
+    number,
+)
 
 GRAM_MATRICES = "Gram matrices"  # the domain of a precomputed kernel
 MAX_BLOCK_ENTRIES = 2**29
@@ -42,7 +52,7 @@ class Kernel:
         """Whether distinct points always have linearly independent images Φ(x)."""
         return False
 
-    def __call__(self, X: Any, Z: Any = None) -> Array:
+    def __call__(self, X: Samples, Z: Samples | None = None) -> Floats:
         X = self.check(X)
         square, Z = Z is None, X if Z is None else self.check(Z, "Z")
         if X.shape[0] * Z.shape[0] > MAX_BLOCK_ENTRIES:
@@ -57,11 +67,11 @@ class Kernel:
         kernel = self.fit(Z)
         return kernel.gram(X, kernel.landmarks(Z, np.arange(Z.shape[0]))).full()
 
-    def check(self, X: Any, name: str = "X") -> Matrix:
+    def check(self, X: Samples, name: str = "X") -> Matrix:
         """Validate points and return them in the form that `gram` takes."""
         return matrix(name, X)
 
-    def fit(self, X: Matrix, weights: Array | None = None) -> "Kernel":
+    def fit(self, X: Matrix, weights: Floats | None = None) -> "Kernel":
         """Settle whatever depends on the training points, such as ``gamma="scale"``."""
         return self
 
@@ -81,16 +91,17 @@ class Kernel:
         """The samples `rows`, as input to a problem or model trained on the samples `training`."""
         return X[rows]
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         """The Gram matrix as exact fractions, for kernels whose values are rational."""
         raise DeclinedError(
             f"the exact backend needs rational kernel values, which {self} lacks; "
             "pass its Gram matrix with Precomputed() to solve the rounded problem"
         )
 
-    def __add__(self, other: "Kernel | int") -> "Kernel":
-        nothing = isinstance(other, int) and other == 0  # what the built-in sum starts from
-        return self if nothing else Sum.of(self, other)
+    def __add__(self, other: "KernelLike | int") -> "Kernel":
+        if isinstance(other, int) and other == 0:  # what the built-in sum starts from
+            return self
+        return Sum.of(self, as_kernel(other))
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         return Product.of(self, other) if isinstance(other, Kernel) else Scaled(self, other)
@@ -102,12 +113,12 @@ class Kernel:
     def __pow__(self, exponent: int) -> "Kernel":
         return Power(self, exponent)
 
-    def on(self, columns: Any) -> "Kernel":
+    def on(self, columns: ArrayLike) -> "Kernel":
         """This kernel on some columns only, for direct sums and tensor products.
 
         `columns` is a number from 0, a sequence of them, or a Boolean mask.
         """
-        return Columns(self, columns)
+        return Columns(self, tuple(np.atleast_1d(columns).tolist()))
 
 
 @dataclass(frozen=True)
@@ -119,7 +130,7 @@ class Linear(Kernel):
     def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return FeatureGram(X, Z)
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         points = fractions(X)
         return points @ points.T
 
@@ -141,11 +152,14 @@ class Function(Kernel):
     def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return FunctionGram(self.function, X, Z)
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         return fractions(self.gram(X).full())
 
 
-def as_kernel(kernel: Any) -> Kernel:
+KernelLike: TypeAlias = Kernel | Callable[[Matrix, Matrix], Matrix] | None  # what `kernel=` takes
+
+
+def as_kernel(kernel: object) -> Kernel:
     """A kernel from a `Kernel`, a function of two sets of points, or None for the linear one."""
     if kernel is None:
         return Linear()
@@ -180,7 +194,7 @@ class _Combination(Kernel):
             )
 
     @classmethod
-    def of(cls, *kernels: Any) -> Self:
+    def of(cls, *kernels: Kernel) -> Self:
         """The combination, kept flat so that a long sum is not a deep one."""
         return cls(tuple(p for k in kernels for p in (k.parts if isinstance(k, cls) else [k])))
 
@@ -192,12 +206,12 @@ class _Combination(Kernel):
     def psd(self) -> bool:
         return all(part.psd for part in self.parts)
 
-    def check(self, X: Any, name: str = "X") -> Matrix:
+    def check(self, X: Samples, name: str = "X") -> Matrix:
         for part in self.parts:
             X = part.check(X, name)
         return X
 
-    def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
+    def fit(self, X: Matrix, weights: Floats | None = None) -> Kernel:
         return replace(self, parts=tuple(part.fit(X, weights) for part in self.parts))
 
 
@@ -212,7 +226,7 @@ class Sum(_Combination):
         grams = [part.gram(X, Z) for part in self.parts]
         return weighted_sum(grams, [1.0] * len(grams), square=Z is None)
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         return np.sum([part.rational(X) for part in self.parts], axis=0)
 
     def __repr__(self) -> str:
@@ -229,8 +243,8 @@ class Product(_Combination):
     def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return ProductGram([part.gram(X, Z) for part in self.parts])
 
-    def rational(self, X: Matrix) -> Array:
-        return math.prod(part.rational(X) for part in self.parts)  # type: ignore[return-value]
+    def rational(self, X: Matrix) -> Objects:
+        return np.prod([part.rational(X) for part in self.parts], axis=0)
 
     def __repr__(self) -> str:
         return " * ".join(map(_operand, self.parts))
@@ -253,10 +267,10 @@ class Derived(Kernel):
     def psd(self) -> bool:
         return self.kernel.psd
 
-    def check(self, X: Any, name: str = "X") -> Matrix:
+    def check(self, X: Samples, name: str = "X") -> Matrix:
         return self.kernel.check(X, name)
 
-    def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
+    def fit(self, X: Matrix, weights: Floats | None = None) -> Kernel:
         return replace(self, kernel=self.kernel.fit(X, weights))
 
     def landmarks(self, X: Matrix, rows: Ints) -> Matrix:
@@ -283,7 +297,7 @@ class Scaled(Derived):
     def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return weighted_sum([self.kernel.gram(X, Z)], [self.factor], square=Z is None)
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         return self.kernel.rational(X) * fractions(self.factor)
 
     def __repr__(self) -> str:
@@ -307,7 +321,7 @@ class Power(Derived):
     def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return PowerGram(self.kernel.gram(X, Z), self.exponent)
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         return self.kernel.rational(X) ** self.exponent
 
     def __repr__(self) -> str:
@@ -334,7 +348,7 @@ class Columns(Derived):
         chosen = tuple(integer("a column", column, low=0) for column in columns.tolist())
         object.__setattr__(self, "columns", chosen)
 
-    def check(self, X: Any, name: str = "X") -> Matrix:
+    def check(self, X: Samples, name: str = "X") -> Matrix:
         X = matrix(name, X)
         if max(self.columns) >= X.shape[1]:
             raise InputError(
@@ -344,13 +358,13 @@ class Columns(Derived):
         self.kernel.check(self._take(X), f"{name}[:, {list(self.columns)}]")
         return X
 
-    def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
+    def fit(self, X: Matrix, weights: Floats | None = None) -> Kernel:
         return super().fit(self._take(X), weights)
 
     def gram(self, X: Matrix, Z: Matrix | None = None) -> Gram:
         return self.kernel.gram(self._take(X), None if Z is None else self._take(Z))
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         return self.kernel.rational(self._take(X))
 
     def _take(self, X: Matrix) -> Matrix:

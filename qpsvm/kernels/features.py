@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,10 @@ from qpsvm.kernels.algebra import Kernel, Linear
 from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.kernels.standard import Polynomial
 from qpsvm.runtime.validation import (
-    Array,
     Floats,
     Matrix,
+    Objects,
+    Samples,
     dense,
     matrix,
     number,
@@ -37,7 +38,7 @@ class FeatureMap(Kernel):
         if not callable(self.function):
             raise InputError(f"FeatureMap needs a function of X, not {self.function!r}")
 
-    def features(self, X: Any) -> Matrix:
+    def features(self, X: Samples) -> Matrix:
         """Φ(x) for each row of X, dense or sparse."""
         X = self.check(X)
         features = matrix("Φ(X)", self.function(X.copy()))  # the function may work in place
@@ -57,7 +58,7 @@ class FeatureMap(Kernel):
             )
         return FeatureGram(left, right)
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         return Linear().rational(self.features(X))
 
 
@@ -73,7 +74,7 @@ class PolynomialMap(Polynomial):
         super().__post_init__()
         number("coef0 of a feature map", self.coef0, closed=True)
 
-    def features(self, X: Any) -> Floats:
+    def features(self, X: Samples) -> Floats:
         """Φ(x) for each row of X."""
         X = self.check(X)
         kernel, (n, d) = cast(Polynomial, self.fit(X)), X.shape

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from fractions import Fraction
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +15,18 @@ from qpsvm.kernels.form import Form, Profile, Term
 from qpsvm.kernels.gram import Gram, squared_norms
 from qpsvm.kernels.tiled import tiled_against, tiled_gram
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Matrix, integer, is_sparse, number, option
+from qpsvm.runtime.validation import (
+    Floats,
+    Matrix,
+    Objects,
+    Samples,
+    integer,
+    is_sparse,
+    number,
+    option,
+)
+
+Real: TypeAlias = float | Fraction
 
 
 class VectorKernel(Kernel):
@@ -32,17 +44,17 @@ class VectorKernel(Kernel):
             return super().against(Z)
         return tiled_against(self.form, Z)
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         form = self.form
         if form.profile in (Profile.EXP2, Profile.TANH):
             return super().rational(X)
         points = fractions(X)
-        term = {
+        terms: dict[Term, Callable[[Objects, Objects], Objects]] = {
             Term.PRODUCT: np.multiply,
             Term.SQUARED_DIFFERENCE: lambda x, z: (x - z) ** 2,
             Term.MINIMUM: np.minimum,
-        }[form.term]
-        sums = np.array([term(x, points).sum(axis=1) for x in points])  # type: ignore[operator]
+        }
+        sums = np.array([terms[form.term](x, points).sum(axis=1) for x in points])
         scale, offset = self._rational_scale_and_offset()
         values = scale * sums + offset
         if form.profile == Profile.POWER:
@@ -51,14 +63,14 @@ class VectorKernel(Kernel):
             return 1 / values
         return fractions(values >= 0) if form.profile == Profile.STEP else np.maximum(values, 0)
 
-    def _rational_scale_and_offset(self) -> tuple[Any, Any]:
+    def _rational_scale_and_offset(self) -> tuple[Real, Real]:
         return fractions(self.form.scale), fractions(self.form.offset)
 
 
 class _WithGamma(VectorKernel):
     """γ is a positive number, or "scale" for 1/(d·Var X), or "auto" for 1/d."""
 
-    gamma: Any
+    gamma: float | str
 
     def __post_init__(self) -> None:
         if isinstance(self.gamma, str):
@@ -66,7 +78,7 @@ class _WithGamma(VectorKernel):
         else:
             object.__setattr__(self, "gamma", number("gamma", self.gamma))
 
-    def fit(self, X: Matrix, weights: Array | None = None) -> Kernel:
+    def fit(self, X: Matrix, weights: Floats | None = None) -> Kernel:
         if not isinstance(self.gamma, str):
             return self
         variance = _variance(X, weights) if self.gamma == "scale" else 1.0
@@ -154,43 +166,49 @@ class Sigmoid(_WithGamma):
 @dataclass(frozen=True)
 class _WithWidth(VectorKernel):
     width: float = 1.0
+    _profile: ClassVar[Profile]
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "width", number("width", self.width))
 
     @property
     def form(self) -> Form:
-        return self._form(self.width)
+        scale, offset = self._scale_and_offset(self.width)
+        return Form(Term.SQUARED_DIFFERENCE, self._profile, float(scale), float(offset))
 
-    def _form(self, width: Any) -> Form:
+    def _scale_and_offset(self, width: Real) -> tuple[Real, Real]:
         raise NotImplementedError
 
-    def _rational_scale_and_offset(self) -> tuple[Any, Any]:
-        form = self._form(fractions(self.width))  # squaring the float first would round
-        return form.scale, form.offset
+    def _rational_scale_and_offset(self) -> tuple[Real, Real]:
+        return self._scale_and_offset(fractions(self.width))  # squaring the float would round
 
 
 class Cauchy(_WithWidth):
     """K(x, z) = 1/(1 + ‖x − z‖²/width²)."""
 
+    _profile = Profile.RECIPROCAL
     psd = strictly_positive = True
 
-    def _form(self, width: Any) -> Form:
-        return Form(Term.SQUARED_DIFFERENCE, Profile.RECIPROCAL, 1 / width**2, 1)
+    def _scale_and_offset(self, width: Real) -> tuple[Real, Real]:
+        return 1 / width**2, 1
 
 
 class Uniform(_WithWidth):
     """K(x, z) = 1 if ‖x − z‖ ≤ width, else 0. Indefinite on {0, 1, 2} at width 1."""
 
-    def _form(self, width: Any) -> Form:
-        return Form(Term.SQUARED_DIFFERENCE, Profile.STEP, -1, width**2)
+    _profile = Profile.STEP
+
+    def _scale_and_offset(self, width: Real) -> tuple[Real, Real]:
+        return -1, width**2
 
 
 class Epanechnikov(_WithWidth):
     """K(x, z) = (width² − ‖x − z‖²)₊. Indefinite on {0, ½, 1} at width 1."""
 
-    def _form(self, width: Any) -> Form:
-        return Form(Term.SQUARED_DIFFERENCE, Profile.POSITIVE_PART, -1, width**2)
+    _profile = Profile.POSITIVE_PART
+
+    def _scale_and_offset(self, width: Real) -> tuple[Real, Real]:
+        return -1, width**2
 
 
 @dataclass(frozen=True)
@@ -199,7 +217,7 @@ class Histogram(VectorKernel):
 
     psd = True
 
-    def check(self, X: Any, name: str = "X") -> Matrix:
+    def check(self, X: Samples, name: str = "X") -> Matrix:
         X = super().check(X, name)
         if X.min() < 0:
             rows, columns = (X < 0).nonzero()
@@ -214,7 +232,7 @@ class Histogram(VectorKernel):
         return Form(Term.MINIMUM, Profile.POWER)
 
 
-def _variance(X: Matrix, weights: Array | None) -> float:
+def _variance(X: Matrix, weights: Floats | None) -> float:
     """The variance of all entries of X, each row counted as often as its weight says."""
     d = X.shape[1]
     mean = np.average(X @ np.ones(d), weights=weights) / d

@@ -1,17 +1,17 @@
 """A kernel on strings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from qpsvm.errors import InputError
 from qpsvm.kernels.algebra import Kernel
 from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Matrix, integer, is_sparse
+from qpsvm.runtime.validation import Ints, Matrix, Objects, Samples, integer, is_sparse
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Spectrum(Kernel):
     def __post_init__(self) -> None:
         object.__setattr__(self, "k", integer("k", self.k))
 
-    def check(self, X: Any, name: str = "X") -> Matrix:
+    def check(self, X: Samples, name: str = "X") -> Matrix:
         # An array of objects, since one of fixed width would pad every string to the longest.
         listed = isinstance(X, Iterable) and not isinstance(X, str) and not is_sparse(X)
         strings = np.array(X if listed else [], dtype=object)
@@ -45,11 +45,11 @@ class Spectrum(Kernel):
         counts = substring_counts([*X, *Z], self.k)
         return FeatureGram(counts[: len(X)], counts[len(X) :])
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         return fractions(self.gram(X).full())
 
 
-def substring_counts(strings: Any, k: int) -> Matrix:
+def substring_counts(strings: Sequence[str] | Objects, k: int) -> Matrix:
     """How often each substring of length k occurs in each string, for those that occur at all."""
     lengths = np.array([len(string) for string in strings])
     windows = np.maximum(lengths - k + 1, 0)
@@ -75,7 +75,7 @@ def substring_counts(strings: Any, k: int) -> Matrix:
     return counts.toarray() if 4 * counts.nnz > len(lengths) * width else counts
 
 
-def _ranks(values: Array) -> tuple[Array, int]:
+def _ranks(values: NDArray[np.integer]) -> tuple[Ints, int]:
     """Each value's position among the distinct values, and the number of those."""
     if values.max() < 4 * len(values):  # a table is then quicker than sorting
         ranks = np.cumsum(np.bincount(values) > 0)

@@ -1,7 +1,6 @@
 """The kernel whose Gram matrix the user supplies."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from qpsvm.kernels.algebra import GRAM_MATRICES, Kernel
 from qpsvm.kernels.algebra import Function as Function  # older pickles look for it here
 from qpsvm.kernels.gram import Gram, StoredGram
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Ints, Matrix, dense, require_room
+from qpsvm.runtime.validation import Floats, Ints, Matrix, Objects, Samples, dense, require_room
 
 
 @dataclass(frozen=True)
@@ -28,10 +27,10 @@ class Precomputed(Kernel):
     def psd(self) -> bool:
         return self.assume_psd
 
-    def __call__(self, X: Any, Z: Any = None) -> Array:
+    def __call__(self, X: Samples, Z: Samples | None = None) -> Floats:
         return self.check(X).copy()
 
-    def check(self, X: Any, name: str = "X") -> Matrix:
+    def check(self, X: Samples, name: str = "X") -> Matrix:
         X = super().check(X, name)
         if not isinstance(X, np.ndarray):
             require_room("The precomputed kernel", X.shape, "Pass the points and a kernel.")
@@ -50,5 +49,5 @@ class Precomputed(Kernel):
         StoredGram(X).fill(rows, training, part)
         return part
 
-    def rational(self, X: Matrix) -> Array:
+    def rational(self, X: Matrix) -> Objects:
         return fractions(X)

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from numpy.lib import format as npy
+from numpy.typing import NDArray
 
 from qpsvm.errors import InputError
 from qpsvm.runtime.files import replacing
-from qpsvm.runtime.validation import Array
 
 FORMAT, HEADER = "qpsvm-model", "model.json"
 # Version 2 grows by new fields, so the number need not rise again; see `encoding`.
@@ -37,7 +38,9 @@ class UnknownName(Exception):
     """The file names a field, a kernel or a kind of value that this release does not have."""
 
 
-def write(path: str | os.PathLike[str], content: Any, arrays: dict[str, Array]) -> None:
+def write(
+    path: str | os.PathLike[str], content: dict[str, Any], arrays: dict[str, NDArray[np.generic]]
+) -> None:
     """Write the file whole or not at all. The same model always gives the same bytes."""
     header = json.dumps({"format": FORMAT, "version": VERSION, "model": content}, indent=1)
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -47,7 +50,7 @@ def write(path: str | os.PathLike[str], content: Any, arrays: dict[str, Array]) 
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array]]:
+def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, NDArray[np.generic]]]:
     """What `write` was given."""
     try:
         file = open(path, "rb")  # noqa: SIM115
@@ -97,7 +100,7 @@ def _check_members(archive: zipfile.ZipFile, size: int) -> None:
         raise ValueError(f"its members declare more than the {size:,} bytes that it has")
 
 
-def _array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Array:
+def _array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> NDArray[np.generic]:
     data = archive.read(info)  # all of it, so that its checksum is tested before it is parsed
     stream = io.BytesIO(data)
     npy.read_magic(stream)

@@ -7,16 +7,19 @@ default: whatever is new gets a new field, whose default does what was done befo
 """
 
 import json
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from qpsvm import kernels
 from qpsvm.errors import InputError
 from qpsvm.model.archive import UnknownName
-from qpsvm.runtime.validation import Array, is_sparse
+from qpsvm.model.fields import Fields
+from qpsvm.runtime.validation import is_sparse
 
 # The only classes that a file can name. These names and their fields are part of the format.
 KERNELS = (
@@ -43,11 +46,11 @@ SCALARS = (type(None), bool, int, float, str)
 CSR = ("data", "indices", "indptr")
 
 
-def encode(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
+def encode(model: Fields) -> tuple[dict[str, Any], dict[str, NDArray[np.generic]]]:
     """The model's fields as JSON values, and the arrays that those refer to by name."""
-    arrays: dict[str, Array] = {}
+    arrays: dict[str, NDArray[np.generic]] = {}
 
-    def encoded(value: Any, name: str) -> Any:
+    def encoded(value: object, name: str) -> object:
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, SCALARS):
@@ -70,13 +73,13 @@ def encode(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
                     f"a {kind} kernel cannot be saved, since it is Python code; use "
                     "a built-in kernel, or Precomputed()"
                 )
-            return {"kernel": kind, "fields": attributes(value, _names(value), f"{name}.")}
+            return {"kernel": kind, "fields": attributes(value, _names(type(value)), f"{name}.")}
         raise InputError(
             f"the model's {name} is a {type(value).__name__}, which cannot be saved; "
             "use text or numbers"
         )
 
-    def attributes(owner: Any, names: Any, prefix: str) -> dict[str, Any]:
+    def attributes(owner: object, names: Iterable[str], prefix: str) -> dict[str, Any]:
         return {name: encoded(getattr(owner, name), prefix + name) for name in names}
 
     used = [f.name for f in fields(model) if getattr(model, f.name) is not f.default]
@@ -86,7 +89,9 @@ def encode(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
     return content, arrays
 
 
-def decode(owner: type, content: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
+def decode(
+    owner: type, content: dict[str, Any], arrays: dict[str, NDArray[np.generic]]
+) -> dict[str, Any]:
     """The arguments of the dataclass `owner`, from what `encode` returned."""
 
     def decoded(value: Any) -> Any:
@@ -116,12 +121,12 @@ def decode(owner: type, content: dict[str, Any], arrays: dict[str, Array]) -> di
     }
 
 
-def _names(instance: Any) -> list[str]:
-    return [field.name for field in fields(instance)]
+def _names(owner: type) -> list[str]:
+    return [field.name for field in fields(owner)]
 
 
 def _plain(metadata: dict[str, Any]) -> dict[str, Any]:
-    def from_numpy(value: Any) -> Any:
+    def from_numpy(value: object) -> object:
         if not isinstance(value, np.ndarray | np.generic):
             raise TypeError(f"it holds a {type(value).__name__}")
         return value.tolist()

@@ -9,7 +9,7 @@ import numpy as np
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
 from qpsvm.model.weights import count_features
-from qpsvm.runtime.validation import Array, Matrix, flag, is_sparse
+from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, flag, is_sparse
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,22 +18,22 @@ class Fields:
 
     kernel: Kernel
     vectors: Matrix
-    coef: Array
-    b: Any
+    coef: Floats
+    b: Floats | float
     w: Matrix | None = None
-    classes: Array | None = None
+    classes: Labels | None = None
     n_features: int | None = None
     feature_names: tuple[str, ...] | None = None
     sphere: bool = False
-    counts: Array | None = None
-    mean: Array | None = None
-    scale: Array | None = None
+    counts: Ints | None = None
+    mean: Floats | None = None
+    scale: Floats | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     break_ties: bool = False
-    origin: Array | None = None
-    thresholds: Array | None = None
-    columns: Array | None = None
-    beta: Array | None = None
+    origin: Floats | None = None
+    thresholds: Floats | None = None
+    columns: Ints | None = None
+    beta: Floats | None = None
 
     def check(self) -> None:
         """The compiled kernels trust shapes, so those of a file must agree with each other."""
@@ -48,7 +48,7 @@ class Fields:
         count = 2 if self.counts is None else len(self.counts)
         others, pairs = ((), ()) if count == 2 else ((count - 1,), (math.comb(count, 2),))
         if self.counts is None and np.ndim(self.b) == 1:
-            others = pairs = (count := len(self.b),)
+            others = pairs = (count := np.size(self.b),)
         if self.thresholds is not None:
             count = np.size(self.thresholds) + 1
         if (self.columns is None) != (self.beta is None):
@@ -82,6 +82,6 @@ class Fields:
         return 0 if self.w is None else count_features(self.kernel, self.n_features or 0)
 
 
-def _are_positions(values: Array, size: int) -> bool:
+def _are_positions(values: Ints, size: int) -> bool:
     values = np.asarray(values)
     return values.dtype.kind in "iu" and bool(((values >= 0) & (values < size)).all())

@@ -1,7 +1,7 @@
 """The forms that a model's function takes. Each is laid out once, for all predictions."""
 
 import math
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,7 +11,7 @@ from qpsvm.kernels.gram import Gram, squared_norms
 from qpsvm.model.fields import Fields
 from qpsvm.model.pairs import contests
 from qpsvm.model.weights import explicit_features
-from qpsvm.runtime.validation import Array, Floats, Ints, Matrix, Sparse, dense, is_sparse
+from qpsvm.runtime.validation import Floats, Ints, Matrix, Sparse, dense, is_sparse
 
 
 class Function(Protocol):
@@ -19,7 +19,7 @@ class Function(Protocol):
 
     width: int  # of the widest dense temporary, for each point
 
-    def __call__(self, X: Matrix, b: Any) -> Floats: ...
+    def __call__(self, X: Matrix, b: Floats | float) -> Floats: ...
 
 
 def function_of(model: Fields) -> Function:
@@ -42,7 +42,7 @@ class Weights:
         self._kernel, self._w, self._origin = kernel, w, origin
         self.width = 0 if origin is None and isinstance(kernel, Linear) else len(w)
 
-    def __call__(self, X: Matrix, b: Any) -> Floats:
+    def __call__(self, X: Matrix, b: Floats | float) -> Floats:
         return self._features(X) @ self._w + b
 
     def _features(self, X: Matrix) -> Matrix:
@@ -53,7 +53,7 @@ class Weights:
 class BallOfWeights(Weights):
     """R² − ‖Φ(x) − centre‖², which is 2f(x) − ‖Φ(x) − origin‖²."""
 
-    def __call__(self, X: Matrix, b: Any) -> Floats:
+    def __call__(self, X: Matrix, b: Floats | float) -> Floats:
         features = self._features(X)
         return 2 * (features @ self._w + b) - squared_norms(features)
 
@@ -67,7 +67,7 @@ class SparseWeights:
         compact = sp.coo_matrix((entries.data, (rows, entries.col)), (len(self._used), w.shape[1]))
         self._w, self.width = compact.toarray().reshape(len(self._used), *shape), 0
 
-    def __call__(self, X: Matrix, b: Any) -> Floats:
+    def __call__(self, X: Matrix, b: Floats | float) -> Floats:
         X = sp.csr_matrix(X)
         kept = np.isin(X.indices, self._used, kind="sort")
         starts = np.concatenate([[0], np.cumsum(kept)])[X.indptr]
@@ -83,7 +83,7 @@ class Constant:
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
 
-    def __call__(self, X: Matrix, b: Any) -> Floats:
+    def __call__(self, X: Matrix, b: Floats | float) -> Floats:
         return np.zeros((X.shape[0], *self._shape)) + b
 
 
@@ -96,7 +96,7 @@ class Sum:
         self._kernel, self._gram, self._coef = kernel, kernel.against(vectors), coef
         self._columns = np.arange(len(coef))
 
-    def __call__(self, X: Matrix, b: Any) -> Floats:
+    def __call__(self, X: Matrix, b: Floats | float) -> Floats:
         return self._sums(self._gram(X), np.arange(X.shape[0])) + b
 
     def _sums(self, gram: Gram, rows: Ints) -> Floats:
@@ -106,14 +106,14 @@ class Sum:
 class BallOfSum(Sum):
     """R² − ‖Φ(x) − centre‖², which is 2f(x) − K(x, x)."""
 
-    def __call__(self, X: Matrix, b: Any) -> Floats:
+    def __call__(self, X: Matrix, b: Floats | float) -> Floats:
         return 2 * super().__call__(X, b) - self._kernel.gram(X).diagonal
 
 
 class PairSums(Sum):
     """A sum for each pair of classes, with each kernel value computed once."""
 
-    def __init__(self, kernel: Kernel, vectors: Matrix, coef: Floats, counts: Array) -> None:
+    def __init__(self, kernel: Kernel, vectors: Matrix, coef: Floats, counts: Ints) -> None:
         super().__init__(kernel, vectors, coef)
         by_class = np.split(self._columns, np.cumsum(counts)[:-1])
         self._pairs = math.comb(len(counts), 2)

@@ -17,7 +17,7 @@ from qpsvm.model.pairs import winners
 from qpsvm.model.polynomial import WrittenPolynomial, multiplied_out
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Array, Matrix, dense, is_sparse
+from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Samples, dense, is_sparse
 
 BATCH = 2**22  # the most numbers in a dense temporary: 32 MB
 
@@ -64,7 +64,7 @@ class Model(Fields):
         For a semiparametric model, f also has the term Σ betaⱼ·x[columnsⱼ].
     """
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Samples) -> Floats:
         """f(x) for each row of X.
 
         With more than two classes there is a column for each of the pairs (0, 1), (0, 2), …,
@@ -73,7 +73,7 @@ class Model(Fields):
         values = list(self.decision_batches(X))
         return values[0] if len(values) == 1 else np.concatenate(values)
 
-    def decision_batches(self, X: Any) -> Iterator[Array]:
+    def decision_batches(self, X: Samples) -> Iterator[Floats]:
         """The decision values, a batch of rows at a time."""
         X = self._checked(X)
         step = max(1, BATCH // self._numbers_per_row(X))
@@ -82,13 +82,13 @@ class Model(Fields):
                 values = self._decide(X if step >= X.shape[0] else X[start : start + step])
             yield values
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Samples) -> Labels:
         """A label for each row of X, or for regression f(x)."""
         if self.classes is None:
             return self.decision_function(X)
         return self.classes[np.concatenate([self.choose(f) for f in self.decision_batches(X)])]
 
-    def choose(self, values: Array) -> Array:
+    def choose(self, values: Floats) -> Ints:
         """The position in `classes` that each row of decision values stands for."""
         if self.thresholds is not None:
             return np.searchsorted(np.sort(self.thresholds), values, side="right")
@@ -118,7 +118,7 @@ class Model(Fields):
     def _function(self) -> Function:
         return function_of(self)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _numbers_per_row(self, X: Matrix) -> int:
@@ -130,7 +130,7 @@ class Model(Fields):
     def _is_affine(self) -> bool:
         return self.w is not None and isinstance(self.kernel, Linear) and not self.sphere
 
-    def _decide(self, X: Matrix) -> Array:
+    def _decide(self, X: Matrix) -> Floats:
         if self.mean is None:
             return self._evaluate(X)
         if self._is_affine and is_sparse(X):
@@ -138,7 +138,7 @@ class Model(Fields):
             return self._evaluate(X) + (self.b - self._evaluate(self.mean[None]))
         return self._evaluate(dense(X) - self.mean)
 
-    def _evaluate(self, X: Matrix) -> Array:
+    def _evaluate(self, X: Matrix) -> Floats:
         X = self._scaled(X)
         b = self.b if self.beta is None else self.b + dense(X[:, self.columns]) @ self.beta
         return self._function(X, b)
@@ -150,7 +150,7 @@ class Model(Fields):
             return sp.csr_matrix((X.data / self.scale[X.indices], X.indices, X.indptr), X.shape)
         return X / self.scale
 
-    def _checked(self, X: Any) -> Matrix:
+    def _checked(self, X: Any) -> Matrix:  # a DataFrame may be any library's
         names = column_names(X)
         if self.feature_names and names and names != self.feature_names:
             if missing := [name for name in self.feature_names if name not in names]:
@@ -172,11 +172,11 @@ class Model(Fields):
         if self.counts is not None or self.thresholds is not None:
             last = f"{np.asarray(self.classes).size} classes"
         else:
-            last = f"{len(self.b)} outputs" if np.ndim(self.b) else f"b={self.b:.6g}"
+            last = f"{np.size(self.b)} outputs" if np.ndim(self.b) else f"b={self.b:.6g}"
         return f"Model({self.kernel}, {size}, {last})"
 
 
-def column_names(X: Any) -> tuple[str, ...] | None:
+def column_names(X: object) -> tuple[str, ...] | None:
     """The column names of a DataFrame, if they are all text."""
     names = tuple(getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints
 
 
 def class_pairs(count: int) -> list[tuple[int, int]]:
@@ -14,7 +14,7 @@ def class_pairs(count: int) -> list[tuple[int, int]]:
 
 
 @lru_cache(maxsize=8)  # a prediction of one row would spend most of its time here
-def contests(count: int) -> Array:
+def contests(count: int) -> Ints:
     """Row c lists the pairs in which class c meets each other class, in the order of those."""
     table = np.zeros((count, count), np.intp)
     table[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
@@ -23,13 +23,13 @@ def contests(count: int) -> Array:
     return table
 
 
-def votes(values: Array, count: int) -> Array:
+def votes(values: Floats, count: int) -> Ints:
     """How many pairs each class wins, from decision values with a column per pair."""
     is_second = np.tri(count, count - 1, -1, dtype=bool)  # a class is second to those before it
     return ((values.T >= 0)[contests(count)] == is_second[:, :, None]).sum(axis=1).T
 
 
-def ranks(values: Array, count: int) -> Array:
+def ranks(values: Floats, count: int) -> Floats:
     """`votes`, plus less than ⅓ that grows with a class's summed decision values, to break ties."""
     totals = np.transpose(
         [
@@ -40,7 +40,7 @@ def ranks(values: Array, count: int) -> Array:
     return votes(values, count) + totals / (3 * (np.abs(totals) + 1))
 
 
-def winners(values: Array, count: int, break_ties: bool = False) -> Array:
+def winners(values: Floats, count: int, break_ties: bool = False) -> Ints:
     """The position of each row's class: the first with the most `votes`, or the best in `ranks`."""
     if count == 2:
         return (values.ravel() >= 0).astype(np.intp)

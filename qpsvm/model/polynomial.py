@@ -11,7 +11,7 @@ from qpsvm.errors import InputError
 from qpsvm.kernels import Linear, Polynomial
 from qpsvm.kernels.features import expansion, monomials
 from qpsvm.model.fields import Fields
-from qpsvm.runtime.validation import EPS, Array, Matrix, dense
+from qpsvm.runtime.validation import EPS, Floats, Matrix, dense
 
 SUBSCRIPTS, SUPERSCRIPTS = (str.maketrans("0123456789", to) for to in ("₀₁₂₃₄₅₆₇₈₉", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
 CANCELLED = 64 * EPS  # a sum below this share of the size of its parts is only their rounding
@@ -63,7 +63,7 @@ def multiplied_out(model: Fields) -> WrittenPolynomial:
     return WrittenPolynomial({m: terms[m] for m in ordered}, model.feature_names or tuple(names))
 
 
-def _from_vectors(model: Fields, kernel: Polynomial, vectors: Matrix, coef: Array) -> Terms:
+def _from_vectors(model: Fields, kernel: Polynomial, vectors: Matrix, coef: Floats) -> Terms:
     # Each vector adds coef·(a₀ + ⟨a, x⟩)^q, where a₀ and a take in γ and any standardisation.
     factors, multinomials = expansion(Polynomial(kernel.degree), model.n_features or 0)
     values, sizes, step = np.zeros(len(factors)), np.zeros(len(factors)), 2**22 // len(factors)
@@ -80,12 +80,12 @@ def _from_vectors(model: Fields, kernel: Polynomial, vectors: Matrix, coef: Arra
     return {tuple(j - 1 for j in factors[m].tolist() if j): float(values[m]) for m in kept}
 
 
-def _from_weights(model: Fields, kernel: Polynomial, w: Array) -> Terms:
+def _from_weights(model: Fields, kernel: Polynomial, w: Floats) -> Terms:
     d = model.n_features or 0
     mean = np.zeros(d) if model.mean is None else model.mean
     scale = np.ones(d) if model.scale is None else model.scale
     factors, multinomials = expansion(kernel, d)
-    parts: dict[tuple[int, ...], list[float]] = defaultdict(list, {(): [model.b]})
+    parts: dict[tuple[int, ...], list[float]] = defaultdict(list, {(): [float(model.b)]})
     for monomial, value in zip(factors.tolist(), w * np.sqrt(multinomials), strict=True):
         powers = Counter(j - 1 for j in monomial if j)
         binomials = [_binomial(j, k, mean[j], scale[j]).items() for j, k in powers.items()]

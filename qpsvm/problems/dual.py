@@ -11,7 +11,7 @@ from qpsvm.kernels import Linear
 from qpsvm.problems.problem import Answer, Problem
 from qpsvm.qp import BoxQP, Result
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array, Ints
+from qpsvm.runtime.validation import Floats, Ints, Objects
 
 if TYPE_CHECKING:
     from qpsvm.formulations import Formulation
@@ -30,7 +30,7 @@ class Dual(Problem):
         u = None if result.y is None else result.y[: len(self.formulation.cost)]
         return self._answer(result.x, u, result.w)
 
-    def to_x(self, answer: Answer) -> Array:
+    def to_x(self, answer: Answer) -> Floats:
         return answer.alpha[self.formulation.live] / self.alpha_unit
 
     def rational(self) -> dict[str, Any]:
@@ -61,7 +61,7 @@ class Dual(Problem):
             "unit": fractions(self.alpha_unit),
         }
 
-    def _exact_answer(self, exact: Array, alpha: Array, u: Array) -> Answer:
+    def _exact_answer(self, exact: Objects, alpha: Floats, u: Floats) -> Answer:
         d = self.formulation
         # A fraction such as C/n and the declaration's float for it may differ in the last bit.
         for bound in (d.lower[d.live], d.upper[d.live]):
@@ -76,7 +76,7 @@ class Dual(Problem):
         return self._answer(alpha, u - d.displacement(w), w)
 
 
-def _rational_rows(d: "Formulation", table: Table) -> tuple[Ints, Array]:
+def _rational_rows(d: "Formulation", table: Table[Objects]) -> tuple[Ints, Objects]:
     """The points that the rows look at, and S as an array of rows × those points × outputs."""
     point, output = np.divmod(table.S.column, d.S.outputs)
     points, position = np.unique(point, return_inverse=True)

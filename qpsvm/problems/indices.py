@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpsvm.declaration import Entry, Layout, Rows, Symbol
+from qpsvm.declaration.symbol import magnitude
 from qpsvm.problems.names import Keys, Names, mentioned
 from qpsvm.problems.typeset import subscript, sum_over
 from qpsvm.runtime.validation import Ints
@@ -66,7 +67,7 @@ def summed(total: Symbol, sigma: str) -> str:
     """The sum of each term of `total`, with the factors that have no index taken out of it."""
     terms = []
     for monomial, coefficient in total.terms.items():
-        outside, inside = Symbol.of(abs(coefficient)), Symbol.of(1)
+        outside, inside = Symbol.of(magnitude(coefficient)), Symbol.of(1)
         for name, power in monomial:
             factor = math.prod([Symbol(name) if power > 0 else 1 / Symbol(name)] * abs(power))
             if sigma and mentioned(name, RUNNING + ROW + ENTRY):

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from qpsvm.declaration import Symbol
 from qpsvm.problems.typeset import LOWERED, subscript
-from qpsvm.runtime.validation import Array, Ints, Matrix, is_sparse
+from qpsvm.runtime.validation import Ints, Matrix, is_sparse
 
 SHOWN = 6  # the most members of a set that are listed in full
 Keys = Mapping[str, Ints]  # for each running index, such as i, its value in each row
@@ -19,9 +19,9 @@ class Names:
 
     def __init__(self, reserved: Iterable[str]) -> None:
         self._reserved = set(reserved)
-        self._meanings: dict[str, list[tuple[Any, Array | None]]] = {}
+        self._meanings: dict[str, list[tuple[ArrayLike, Ints | None]]] = {}
         self._objects: dict[str, Matrix] = {}
-        self._sets: dict[str, Array] = {}
+        self._sets: dict[str, Ints] = {}
 
     def of(self, symbol: Symbol, keys: Keys, column: str = "") -> Symbol:
         """`symbol` as it is to print, without its numbers.
@@ -37,7 +37,7 @@ class Names:
             name += "′"
         return name
 
-    def of_set(self, members: Array) -> str:
+    def of_set(self, members: Ints) -> str:
         """The name, such as I₁, of the set whose members are the rows of `members`."""
         known = (name for name, other in self._sets.items() if np.array_equal(other, members))
         name = next(known, "I" + subscript(str(len(self._sets) + 1)))
@@ -57,14 +57,16 @@ class Names:
     def numbers(self) -> list[str]:
         """Each named number and its value, such as ``C = 10``."""
         values = {name: meanings[0][0] for name, meanings in self._meanings.items()}
-        return [f"{name} = {float(v):g}" for name, v in values.items() if np.ndim(v) == 0]
+        return [
+            f"{name} = {float(np.asarray(v)):g}" for name, v in values.items() if np.ndim(v) == 0
+        ]
 
     @property
     def sets(self) -> list[str]:
         """Each named set and its members."""
         return [f"{name} = {{{listed(members)}}}" for name, members in self._sets.items()]
 
-    def _name(self, name: str, value: Any, keys: Keys, column: str) -> str:
+    def _name(self, name: str, value: ArrayLike, keys: Keys, column: str) -> str:
         own = None
         if np.ndim(value):
             # An array shows the indices that it depends on, or it would be taken out of their sums.
@@ -86,7 +88,7 @@ class Names:
 def without_values(symbol: Symbol) -> Symbol:
     """The expression alone. In print, one name may stand for arrays over different samples."""
     bare = symbol * 1
-    bare.values = dict.fromkeys(symbol.values)
+    bare.values = dict.fromkeys(symbol.values, np.nan)
     return bare
 
 
@@ -106,10 +108,10 @@ def substituted(text: str, letters: Mapping[str, str]) -> str:
     return re.sub(pattern, lambda match: new[match[0]], text)
 
 
-def listed(members: Array | Sequence[int]) -> str:
+def listed(members: Ints | Sequence[int]) -> str:
     """Numbers, or rows of them, with the middle of a long list left out."""
 
-    def text(member: Any) -> str:
+    def text(member: Ints | int) -> str:
         numbers = np.ravel(member).tolist()
         return str(numbers[0] if len(numbers) == 1 else tuple(numbers))
 
@@ -118,23 +120,23 @@ def listed(members: Array | Sequence[int]) -> str:
     return ", ".join([*map(text, members[:3]), "…", text(members[-1])])
 
 
-def _follows(value: Array, keys: Keys, letters: list[str]) -> bool:
+def _follows(value: ArrayLike, keys: Keys, letters: list[str]) -> bool:
     """Whether `value` depends on these indices alone."""
-    return _is_function(np.column_stack([keys[letter] for letter in letters]), value)
+    return _is_function(np.column_stack([keys[letter] for letter in letters]), np.asarray(value))
 
 
-def _is_function(keys: Array, values: Array) -> bool:
+def _is_function(keys: Ints, values: NDArray[np.number]) -> bool:
     """Whether equal rows of `keys` have equal values."""
     order = np.lexsort(keys.T)
     repeats = (keys[order[1:]] == keys[order[:-1]]).all(axis=1)
     return np.array_equal(values[order[1:][repeats]], values[order[:-1][repeats]])
 
 
-def _agree(value: Any, keys: Array | None, other: Any, other_keys: Array | None) -> bool:
+def _agree(value: ArrayLike, keys: Ints | None, other: ArrayLike, other_keys: Ints | None) -> bool:
     """Whether one name can stand for both: arrays must be equal at the indices that they share."""
     if keys is None or other_keys is None or np.array_equal(keys, other_keys):
         return np.array_equal(value, other)
-    if keys.shape[1:] != other_keys.shape[1:] or value.shape[1:] != other.shape[1:]:
+    if keys.shape[1:] != other_keys.shape[1:] or np.shape(value)[1:] != np.shape(other)[1:]:
         return False
     return _is_function(np.concatenate([keys, other_keys]), np.concatenate([value, other]))
 

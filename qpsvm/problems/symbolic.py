@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qpsvm.declaration import Entry, Rows, Symbol
+from qpsvm.declaration.symbol import floats
 from qpsvm.declaration.terms import Term
 from qpsvm.problems.blocks import Block, Value, grouped
 from qpsvm.problems.indices import ENTRY, Indices, indices_of, values_of
@@ -75,7 +76,7 @@ class Symbolic:
         keys = {letter: np.arange(place.stop - place.start)} if letter and not columns else {}
         cost = d.layout.costs[name]
         if columns and any(map(np.ndim, cost.values.values())):  # a vector, like the variable
-            cost = Symbol(self.names.of_matrix("c", cost.evaluate(np.float64)) + subscript(letter))
+            cost = Symbol(self.names.of_matrix("c", cost.evaluate(floats)) + subscript(letter))
         elif any(map(np.ndim, cost.values.values())):
             cost = self.names.of(cost, keys or {"i": np.arange(1)})
         else:
@@ -96,7 +97,7 @@ class Symbolic:
     def _block(self, rows: Rows, indices: Indices, number: int, own: slice) -> Block:
         declared = list(rows.symbols.values())
         sign, target, lower, upper, ridge = (self.names.of(s, indices.keys) for s in declared)
-        infinite = [np.isinf(bound.evaluate(np.float64)).all() for bound in declared[2:4]]
+        infinite = [np.isinf(bound.evaluate(floats)).all() for bound in declared[2:4]]
         block = Block(
             indices=indices,
             alpha=self._own("α", indices, number),

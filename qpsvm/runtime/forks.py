@@ -4,18 +4,17 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from typing import Any
 
 # Hold this round an import inside a function. A child that is forked in the middle of an import
 # would wait for ever for the rest of that module.
 importing = threading.RLock()
 
-_locks: list[AbstractContextManager[Any]] = [importing]
+_locks: list[AbstractContextManager[object]] = [importing]
 _resets: list[Callable[[], None]] = []
 _forking = threading.local()
 
 
-def wait_for(lock: AbstractContextManager[Any]) -> None:
+def wait_for(lock: AbstractContextManager[object]) -> None:
     """Make a fork wait until the re-entrant `lock` is free. It must never be held for long."""
     _locks.append(lock)
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import StringIO
-from typing import Any, TextIO
+from typing import TextIO
 
 from qpsvm.runtime import forks
 
@@ -20,7 +20,7 @@ class _Switch:
     def __init__(self, stream: TextIO) -> None:
         self.original = stream
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(_buffers.get(threading.get_ident(), self.original), name)
 
 

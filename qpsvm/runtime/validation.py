@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Collection
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,8 +18,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = NDArray[np.generic]  # numbers or text
 Objects: TypeAlias = NDArray[np.object_]  # fractions, balls or strings
 Sparse: TypeAlias = sp.csr_matrix
-Matrix: TypeAlias = Array | Sparse  # points, as rows of numbers or as strings
+Matrix: TypeAlias = np.ndarray | Sparse  # points, as rows of numbers or as strings
 Samples: TypeAlias = ArrayLike | Sparse  # points as a user gives them
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 EPS = float(np.finfo(np.float64).eps)
 MAX_DENSE_BYTES = 2**30
@@ -31,42 +32,41 @@ def is_sparse(X: object) -> TypeGuard[Sparse]:
 
 
 def number(
-    name: str, value: Any, low: float = 0.0, high: float = math.inf, *, closed: bool = False
+    name: str, value: object, low: float = 0.0, high: float = math.inf, *, closed: bool = False
 ) -> float:
     """A finite number in (low, high], or in [low, high] if `closed`."""
-    real = isinstance(value, numbers.Real) and math.isfinite(value)
-    if not (real and (low <= value if closed else low < value) and value <= high):
+    real = float(value) if isinstance(value, numbers.Real) else math.nan
+    if not (math.isfinite(real) and (low <= real if closed else low < real) and real <= high):
         bounds = [f" {'≥' if closed else '>'} {low:g}"] if low > -math.inf else []
         bounds += [f" ≤ {high:g}"] if high < math.inf else []
         raise InputError(f"{name} must be a finite number{' and'.join(bounds)}, not {value!r}")
-    return float(value)
+    return real
 
 
-def integer(name: str, value: Any, low: int = 1) -> int:
+def integer(name: str, value: object, low: int = 1) -> int:
     """A whole number of at least `low`."""
     if not (isinstance(value, numbers.Real) and float(value).is_integer() and float(value) >= low):
         raise InputError(f"{name} must be a whole number ≥ {low}, not {value!r}")
     return int(float(value))
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: object) -> bool:
     """True or False, and nothing that merely converts to one."""
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 
 
-def option(name: str, value: Any, choices: Collection[str]) -> str:
+def option(name: str, value: object, choices: Collection[str]) -> str:
     """One of `choices`."""
     if not (isinstance(value, str) and value in choices):
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
 
 
-def matrix(name: str, X: Any) -> Matrix:
+def matrix(name: str, values: Samples) -> Matrix:
     """A finite float64 matrix with a row per sample: C-ordered, or canonical CSR if sparse."""
-    if not is_sparse(X):
-        X = _floats(name, X)
+    X: Matrix = values if is_sparse(values) else _floats(name, values)
     if X.ndim != 2 or 0 in X.shape:
         hint = f"; for a single feature pass {name}.reshape(-1, 1)" if X.ndim == 1 else ""
         raise InputError(
@@ -86,23 +86,23 @@ def matrix(name: str, X: Any) -> Matrix:
     return X
 
 
-def column(name: str, values: Array, size: int) -> Array:
+def column(name: str, values: NDArray[Scalar], size: int) -> NDArray[Scalar]:
     """`values` as a flat array of `size` entries; a single column counts as flat."""
     if values.shape not in ((size,), (size, 1)):
         raise InputError(f"{name} must have {size} entries, but its shape is {values.shape}")
     return values.ravel()
 
 
-def vector(name: str, values: Any, size: int) -> Array:
+def vector(name: str, values: ArrayLike, size: int) -> Floats:
     """A copy of `values` as `size` finite floats."""
-    values = column(name, _floats(name, values), size).copy()
-    if not np.isfinite(values).all():
-        row = np.flatnonzero(~np.isfinite(values))[0]
-        raise InputError(f"{name} has {_word(values[row])} in row {row}")
-    return values
+    floats = column(name, _floats(name, values), size).copy()
+    if not np.isfinite(floats).all():
+        row = np.flatnonzero(~np.isfinite(floats))[0]
+        raise InputError(f"{name} has {_word(floats[row])} in row {row}")
+    return floats
 
 
-def dense(X: Matrix) -> Array:
+def dense(X: Matrix) -> Floats:
     """`X` as a dense array."""
     return X.toarray() if is_sparse(X) else X
 
@@ -117,18 +117,18 @@ def require_room(what: str, shape: tuple[int, int], remedy: str) -> None:
         )
 
 
-def _floats(name: str, values: Any) -> Array:
+def _floats(name: str, values: ArrayLike) -> Floats:
     try:
         if np.iscomplexobj(values):
             raise InputError("it is complex")
         if np.ma.is_masked(values):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.asarray(values, np.float64).filled(np.nan)
         return np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold real numbers{_culprit(values)}: {error}") from None
 
 
-def _culprit(values: Any) -> str:
+def _culprit(values: ArrayLike) -> str:
     for position, value in np.ndenumerate(np.asarray(values, dtype=object)):
         try:
             float(value)
