@@ -49,7 +49,7 @@ def losses(
         **curves,
     }
     for count, (label, (xi, penalty)) in enumerate(curves.items()):
-        values, _ = loss(xi, penalty.lower, penalty.upper, penalty.ridge)
+        values, _ = loss(xi, *np.array([penalty.lower, penalty.upper, penalty.ridge]))
         ax.plot(x, values, lw=2, label=label, **style.series(count))
     ax.set(xlim=x[[0, -1]], ylim=(-0.1, 3))
     title = f"Losses for {task}" + (f", ε = {epsilon:g}" if task == "regression" else "")

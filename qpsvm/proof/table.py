@@ -62,7 +62,8 @@ def exact_table(layout: Layout, as_written: bool) -> Table:
 
     With `as_written`, a scalar stands for the short fraction that rounds to it, such as 1/3.
     """
-    exact, totals = each(Extended.of), {}
+    exact = each(Extended.of)
+    totals: dict[int, Extended] = {}
     for symbol in layout.symbols():  # the formulations declare n as the rounded Σsᵢ
         n, weights = symbol.values.get("n"), symbol.values.get("sᵢ")
         if isinstance(n, float) and weights is not None and n == np.sum(weights):

@@ -129,7 +129,7 @@ def _held_out(task: Task, validation: Any, kernel: Any) -> tuple[Any, Array, Any
     grouped = scoring.group_of(task) is not None
     if not (isinstance(validation, tuple | list) and len(validation) == 2 + grouped):
         raise InputError(f"validation must be {'(X, y, group)' if grouped else 'a pair (X, y)'}")
-    X, y, group = (*validation, None)[:3]
+    X, y, group = validation[0], validation[1], validation[2] if grouped else None
     n = inputs.count(X, kernel)
     if task.kind is Kind.VALUES:
         return X, vector("the y of validation", y, n), None

@@ -190,7 +190,7 @@ def _exact(d: Formulation, alpha: Array, u: Array, objective: Fraction) -> Exact
             primal += best * (x - ridge * best / 2)
     everywhere = np.full(len(d.target), Fraction(0))
     everywhere[d.live] = alpha
-    scale, offset = fractions(d.scale), u @ fractions(d.offset)
+    scale, offset = Fraction(fractions(d.scale)), u @ fractions(d.offset)
     b = tuple(map(Fraction, offset)) if np.ndim(offset) else Fraction(offset)
     return ExactSolution(
         tuple(everywhere),

@@ -48,7 +48,7 @@ class Solution:
     point: Point
     kkt: KKTReport
     status: str
-    b_interval: tuple[float, float]
+    b_interval: tuple[Floats | float, Floats | float]
     support: Ints
     free: Ints
     bounded: Ints
