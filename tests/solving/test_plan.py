@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from large import TALL, assert_linear_optimal, assert_optimal, sample
+from sklearn.metrics.pairwise import polynomial_kernel
 
 from qpsvm import CrammerSinger, Ordinal, Ranking, SoftMargin, WestonWatkins, cross_check, solve
 from qpsvm.backends import IPM, SMO, Auto
-from qpsvm.errors import InputError
+from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.estimators import SVC, SVR
 from qpsvm.kernels import RBF, Polynomial
 from qpsvm.solving.plan import plan_for
@@ -74,3 +76,36 @@ def test_nothing_refines_unless_asked():
     svm = SoftMargin(X[:200], Y[:200] > 1, kernel=Polynomial(2))
     assert (solve(svm, "ipm").alpha == 0).any()
     assert (solve(svm, "ipm", refine=False, strict=False).alpha > 0).all()
+
+
+@pytest.mark.parametrize("slack", ["l1", "l2"])
+def test_a_kernel_of_low_rank_goes_to_ipm_without_its_whole_matrix(slack):
+    X, y, _ = TALL  # the matrix would be past the limit of 1 GiB
+    solution = solve(SoftMargin(X, y, C=1000, slack=slack, kernel=Polynomial(2)), time_limit=10)
+    assert solution.backend == "ipm"
+    points = np.column_stack([X, np.ones(len(X))])
+    features = (points[:, :, None] * points[:, None]).reshape(len(X), -1)
+    assert_optimal(solution, features @ (features.T @ solution.coef))
+
+
+def test_rare_features_that_raise_the_rank_leave_the_problem_to_smo():
+    X, y, _ = sample(2600)
+    rare = sp.diags((np.arange(len(X)) % 13 == 5) * 1.0)
+    points = sp.hstack([X[:, :2], rare], format="csr")
+    solution = solve(SoftMargin(points, y, kernel=Polynomial(2)))
+    assert solution.backend == "smo"
+    assert_optimal(solution, polynomial_kernel(points, degree=2, gamma=1) @ solution.coef)
+
+
+def test_an_easy_problem_with_many_features_is_left_to_smo():
+    _, y, _ = sample(2600)
+    points = np.random.default_rng(0).normal(size=(len(y), 400)) + y[:, None]
+    solution = solve(SoftMargin(points, y))
+    assert solution.backend == "smo"
+    assert_linear_optimal(solution, points)
+
+
+def test_a_large_problem_beyond_float64_is_refused_without_another_try():
+    X, y, _ = sample(2600)
+    with pytest.raises(NotCertifiedError, match=r"ipm said.*beyond float64"):
+        solve(SoftMargin(X + 10, y, C=1e6, kernel=Polynomial(1) ** 2), time_limit=10)
