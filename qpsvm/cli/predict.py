@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +21,7 @@ from qpsvm.kernels import Polynomial
 from qpsvm.kernels.features import expansion
 from qpsvm.model import Model
 from qpsvm.runtime.files import writing
-from qpsvm.runtime.validation import Array, Sparse
+from qpsvm.runtime.validation import Array, Floats, Labels, Sparse
 
 # Text that a spreadsheet would run. A label such as -1 it only reads as a number.
 FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)[=+\-@].")
@@ -132,6 +133,9 @@ def _score(model: Model, y: Array, predicted: Array) -> str:
     if model.classes is None:
         if y.dtype.kind == "U":
             return "Not scored: the file's targets are text, and the model predicts numbers"
+        if model.metadata.get("ranking"):
+            return _order_score(y, predicted)
+        # Importing sklearn.metrics for these formulas would take longer than the whole command.
         error = np.mean((y - predicted) ** 2)
         return f"Mean squared error {error:.6g}" + (
             f", R² {1 - error / y.var():.4f}" if y.var() else ""
@@ -148,3 +152,18 @@ def _score(model: Model, y: Array, predicted: Array) -> str:
             f"; labels that the model does not know count as wrong: {listed([*map(str, unknown)])}"
         )
     return line
+
+
+def _order_score(y: Labels, scores: Floats) -> str:
+    """The share of the pairs with yᵢ > yⱼ that have f(xᵢ) > f(xⱼ), without listing the pairs."""
+    from scipy.stats import kendalltau
+
+    _, levels, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    pairs = int(len(y) ** 2 - sizes @ sizes) // 2
+    if pairs == 0:
+        return "Not scored: all targets are equal, so they have no order"
+    # Equal scores are put in the wrong order, as `search` counts them. With ties left only in y,
+    # Kendall's τ is (right − wrong)/√(pairs · all pairs).
+    tau = kendalltau(np.arange(len(y)), levels[np.lexsort((-levels, scores))]).statistic
+    right = round((pairs + tau * math.sqrt(pairs * math.comb(len(y), 2))) / 2)
+    return f"Pairs in the right order {100 * right / pairs:.6g}% ({right:,} of {pairs:,})"
