@@ -1,10 +1,10 @@
 """What a cross-check returns, and how it is shown."""
 
-import html
 import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from qpsvm.runtime.tables import Column, Tabular
 from qpsvm.solving import Solution
 
 # Each numeric column's attribute, heading and format.
@@ -66,7 +66,7 @@ class Cell:
 
 
 @dataclass(frozen=True, repr=False)
-class CrossCheck:
+class CrossCheck(Tabular):
     """One row per side and backend. It is true if they `agree`.
 
     Attributes
@@ -116,15 +116,6 @@ class CrossCheck:
         reasons = [f"{row.name}: {row.reason}" for row in self.rows if row.reason]
         return [*reasons, *self.differences]
 
-    def table(self) -> list[list[str]]:
-        """The headings, and then each row, as text."""
-        lines = [[*WORDS, *(heading for _, heading, _ in NUMBERS)]]
-        for row in self.rows:
-            numbers = [(getattr(row, name), style) for name, _, style in NUMBERS]
-            lines.append([getattr(row, name) or "-" for name in WORDS])
-            lines[-1] += ["-" if v is None else format(v, style) for v, style in numbers]
-        return lines
-
     def to_dict(self) -> dict[str, Any]:
         """The table as values that JSON can hold."""
         return {
@@ -140,20 +131,12 @@ class CrossCheck:
     def __bool__(self) -> bool:
         return self.agree
 
-    def __repr__(self) -> str:
-        table = self.table()
-        styles = [
-            f"{'<' if k < len(WORDS) else '>'}{max(map(len, column))}"
-            for k, column in enumerate(zip(*table, strict=True))
+    def _columns(self) -> list[Column]:
+        words = [Column(name, [getattr(row, name) or None for row in self.rows]) for name in WORDS]
+        return words + [
+            Column(heading, [getattr(row, name) for row in self.rows], style)
+            for name, heading, style in NUMBERS
         ]
-        lines = ["  ".join(map(format, line, styles)) for line in table]
-        return "\n".join([self.problem, *lines, *self.notes, self.verdict])
 
-    def _repr_html_(self) -> str:
-        import pandas as pd
-
-        head, *body = self.table()
-        caption, *notes = (
-            f"<p>{html.escape(line)}</p>" for line in (self.problem, *self.notes, self.verdict)
-        )
-        return caption + pd.DataFrame(body, columns=head).to_html(index=False) + "".join(notes)
+    def _captions(self) -> tuple[list[str], list[str]]:
+        return [self.problem], [*self.notes, self.verdict]

@@ -11,6 +11,7 @@ from qpsvm.formulations import inputs
 from qpsvm.model import column_names
 from qpsvm.runtime.ownership import private
 from qpsvm.runtime.progress import progress
+from qpsvm.runtime.tables import Column, Tabular
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Array, column, number, vector
 from qpsvm.selection import scoring
@@ -20,7 +21,7 @@ from qpsvm.solving import Solution
 
 
 @dataclass(eq=False, repr=False)
-class Path:
+class Path(Tabular):
     """One certified solution for each C, in rising order.
 
     Attributes
@@ -54,19 +55,17 @@ class Path:
         """How many of them are on the edge of the box."""
         return np.array([len(solution.bounded) for solution in self.solutions])
 
-    def __repr__(self) -> str:
-        import pandas as pd
-
-        columns = {
-            "C": self.C,
-            "margin": self.margin,
-            "support": self.n_support,
-            "bounded": self.n_bounded,
-            "train error": self.train_error,
-        }
+    def _columns(self) -> list[Column]:
+        columns = [
+            Column("C", self.C, ".4g"),
+            Column("margin", self.margin, ".4g"),
+            Column("support", self.n_support, "d"),
+            Column("bounded", self.n_bounded, "d"),
+            Column("train error", self.train_error, ".4g"),
+        ]
         if self.validation_error is not None:
-            columns["valid. error"] = self.validation_error
-        return pd.DataFrame(columns).to_string(index=False, col_space=12, float_format="%.4g")
+            columns.append(Column("valid. error", self.validation_error, ".4g"))
+        return columns
 
 
 def path(
