@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, QPSVMError
@@ -14,12 +15,13 @@ from qpsvm.fitting import Fitter, Kind, Pieces, Solver, Space, Task, Together, w
 from qpsvm.fitting.kept import Kept
 from qpsvm.fitting.task import by_sample, training_points, unbound
 from qpsvm.formulations import Formulation, inputs, signs
+from qpsvm.formulations.inputs import ClassWeight
 from qpsvm.kernels import Kernel, Linear
-from qpsvm.kernels.algebra import GRAM_MATRICES, as_kernel
+from qpsvm.kernels.algebra import GRAM_MATRICES, KernelLike, as_kernel
 from qpsvm.model import Model, column_names, explicit_features
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Array, Ints, Matrix, dense
+from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Samples, dense
 from qpsvm.solving import Solution, solve
 
 # Pairs that no batch takes go on threads from this many entries of X each. Smaller ones are mostly
@@ -36,10 +38,10 @@ class Pair:
     model. The rest is as in `Solution`.
     """
 
-    rows: Array
-    coef: Array
+    rows: Ints
+    coef: Floats
     b: float
-    w: Array | None
+    w: Floats | None
     variables: dict[str, float]
     objective: float
     kkt: KKTReport
@@ -61,9 +63,9 @@ class OneVsOne:
     X: Matrix
     kernel: Kernel
     feature_names: tuple[str, ...] | None
-    classes: Array
-    class_weight: Array
-    codes: Array
+    classes: Labels
+    class_weight: Floats
+    codes: Ints
     _parts: Sequence[Kept]
 
     @cached_property
@@ -84,7 +86,7 @@ class OneVsOne:
         return np.concatenate([part.iterations for part in self._parts])[self._order]
 
     @cached_property
-    def coef(self) -> Array:
+    def coef(self) -> Floats:
         """Each sample's signed coefficient against each other class."""
         coef = np.zeros((len(self.codes), len(self.classes) - 1))
         for part in self._parts:
@@ -96,7 +98,7 @@ class OneVsOne:
         return coef
 
     @cached_property
-    def support(self) -> Array:
+    def support(self) -> Ints:
         """The rows of X that any pair's decision function uses, sorted by class."""
         used = np.flatnonzero(self.coef.any(axis=1))
         return used[np.argsort(self.codes[used], kind="stable")]
@@ -131,7 +133,7 @@ class OneVsOne:
             f = part.rows.at(k), part.coef_at(k), float(part.b[k]), w
             yield Pair(*f, *part.verdict(k), int(part.iterations[k]))
 
-    def _weights(self, part: Kept) -> Array:
+    def _weights(self, part: Kept) -> Floats:
         """A row for each pair."""
         if part.w is not None:
             return part.w[None]
@@ -150,12 +152,12 @@ class OneVsOne:
 
 def one_vs_one(
     make: Callable[..., Formulation],
-    X: Any,
-    y: Any,
+    X: Samples,
+    y: ArrayLike,
     *,
-    kernel: Any = None,
-    sample_weight: Any = None,
-    class_weight: Any = None,
+    kernel: KernelLike = None,
+    sample_weight: ArrayLike | None = None,
+    class_weight: ClassWeight = None,
     solver: Callable[..., Solution] | Solver = solve,
     **options: Any,
 ) -> OneVsOne:

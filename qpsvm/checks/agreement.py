@@ -6,12 +6,11 @@ w, so an answer with duality gap g has ‖w − w*‖ ≤ √(2g), and by Cauchy
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from qpsvm.certificate.residuals import EXCUSED
-from qpsvm.runtime.validation import EPS, Array, dense
+from qpsvm.runtime.validation import EPS, Floats, dense
 from qpsvm.solving import Solution
 
 
@@ -45,7 +44,7 @@ class Comparison:
             )
         return ""
 
-    def _values(self, solution: Solution) -> Array:
+    def _values(self, solution: Solution) -> Floats:
         """f on the samples, up to a constant. Every b inside the optimal interval counts as one."""
         d, point, bias = solution.formulation, solution.point, _bias(solution)
         values = point.outputs[: d.n]
@@ -56,7 +55,7 @@ class Comparison:
         return values + (bias - np.clip(bias, *self._interval))
 
 
-def _bias(solution: Solution) -> Any:
+def _bias(solution: Solution) -> float | Floats:
     """b for centred points. Far from the origin, the user's b magnifies any error in w."""
     return solution.point.u @ solution.formulation.offset
 
@@ -77,7 +76,7 @@ def _slack(solution: Solution) -> float:
     )
 
 
-def _reach(solution: Solution) -> Array:
+def _reach(solution: Solution) -> Floats:
     """How far each sample's decision value can be from an optimal one."""
     d, kkt = solution.formulation, solution.kkt
     in_outputs = np.sqrt(np.abs(d.gram.diagonal[: d.n])) * kkt.accuracy.w * (1 + d.sphere)

@@ -1,23 +1,28 @@
 """Put a fitted scikit-learn model before the certificate."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
 
 from qpsvm.certificate import Condition, KKTReport
 from qpsvm.checks.claim import certify
 from qpsvm.runtime.forks import importing
-from qpsvm.runtime.validation import Array, number
+from qpsvm.runtime.validation import Ints, Samples, number
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 
 @dataclass(frozen=True, repr=False)
-class MulticlassReport(Mapping[Any, KKTReport]):
+class MulticlassReport(Mapping[Hashable, KKTReport]):
     """A `KKTReport` for each two-class problem. It is true, and `ok`, only if all of them are.
 
     The keys are pairs of labels, or single labels where each class stands against the rest.
     """
 
-    reports: dict[Any, KKTReport]
+    reports: dict[Hashable, KKTReport]
 
     @property
     def ok(self) -> bool:
@@ -38,10 +43,10 @@ class MulticlassReport(Mapping[Any, KKTReport]):
         problems = [{"classes": key} | report.to_dict() for key, report in self.items()]
         return {"ok": self.ok, "gap": self.gap, "residual": self.residual, "problems": problems}
 
-    def __getitem__(self, key: Any) -> KKTReport:
+    def __getitem__(self, key: Hashable) -> KKTReport:
         return self.reports[key]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Hashable]:
         return iter(self.reports)
 
     def __len__(self) -> int:
@@ -61,7 +66,12 @@ class MulticlassReport(Mapping[Any, KKTReport]):
 
 
 def audit(
-    fitted: Any, X: Any, y: Any = None, sample_weight: Any = None, *, tol: float = 1e-6
+    fitted: "BaseEstimator",
+    X: Samples,
+    y: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    *,
+    tol: float = 1e-6,
 ) -> KKTReport | MulticlassReport:
     """Certify a fitted scikit-learn model against the problem that it really solved.
 
@@ -89,7 +99,7 @@ def audit(
     return MulticlassReport(reports) if len(reports) > 1 else reports.popitem()[1]
 
 
-def _renumbered(report: KKTReport, rows: Array | None) -> KKTReport:
+def _renumbered(report: KKTReport, rows: Ints | None) -> KKTReport:
     """The report of a problem on the samples `rows`, naming rows of the whole X."""
     if rows is None:
         return report

@@ -1,9 +1,9 @@
 """Certify anyone's answer."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.certificate import KKTReport, Point, assess
 from qpsvm.errors import InputError
@@ -17,11 +17,11 @@ from qpsvm.solving import formulation_of, solve
 def certify(
     formulation: Formulation | Problem,
     *,
-    alpha: Any = None,
-    coef: Any = None,
-    b: Any = None,
-    w: Any = None,
-    variables: Mapping[str, Any] | None = None,
+    alpha: ArrayLike | None = None,
+    coef: ArrayLike | None = None,
+    b: ArrayLike | None = None,
+    w: ArrayLike | None = None,
+    variables: Mapping[str, ArrayLike] | None = None,
     tol: float = 1e-6,
 ) -> KKTReport:
     """Check an answer against the KKT conditions and the duality gap, from the data alone.
@@ -65,7 +65,7 @@ def certify(
         return assess(Point(d, Answer(alpha, u, w)), tol)
 
 
-def _given(d: Formulation, variables: Mapping[str, Any], b: Any) -> Floats:
+def _given(d: Formulation, variables: Mapping[str, ArrayLike], b: ArrayLike | None) -> Floats:
     """u, with NaN for what is not given."""
     u = np.full(len(d.cost), np.nan)
     for name, value in variables.items():
@@ -91,7 +91,7 @@ def _best_multipliers(d: Formulation, tol: float) -> Floats:
     return solve(d, tol=tol / 10, strict=False).alpha
 
 
-def multipliers(d: Formulation, coef: Any) -> Floats:
+def multipliers(d: Formulation, coef: ArrayLike) -> Floats:
     """The α behind `coef`. Of a sample's rows, the first that can take its sign takes it all."""
     if not d.S.single or d.thresholds:
         raise InputError(f"coef does not determine the α of {type(d).__name__}; pass alpha")

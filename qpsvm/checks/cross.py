@@ -1,10 +1,10 @@
 """Solve both sides of a formulation on several backends, and compare the answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
-from typing import Any
+from typing import TypeVar
 
 from qpsvm.backends import BUILT_IN, Coordinate, as_backend, offers
 from qpsvm.checks.agreement import Comparison
@@ -21,6 +21,8 @@ from qpsvm.solving.attempt import finished
 DEFAULTS, RESERVE = ("cvxpy", "osqp", "smo"), "ipm"
 # Estimated seconds. No engine can be stopped while it factors, so a time limit is not enough.
 SLOW = 30.0
+
+Item = TypeVar("Item")
 
 
 def cross_check(
@@ -73,12 +75,13 @@ def cross_check(
     return _compared(check)
 
 
-def _many(name: str, values: Any) -> list[Any]:
+def _many(name: str, values: Iterable[Item]) -> Sequence[Item | str]:
     """`values` as a list, where a single one needs no brackets."""
-    single = isinstance(values, str) or not hasattr(values, "__iter__")
-    if not (values := [values] if single else list(values)):
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return [values]
+    if not (items := list(values)):
         raise InputError(f"{name} is empty")
-    return values
+    return items
 
 
 def _size(svm: Formulation) -> str:

@@ -1,12 +1,14 @@
 """Rebuild the problems that scikit-learn's SVMs solve, and read off their answers."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 from sklearn import svm
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_class_weight
 
@@ -23,7 +25,7 @@ from qpsvm.formulations import (
     SoftMargin,
     inputs,
 )
-from qpsvm.runtime.validation import Array, Matrix, dense, is_sparse, matrix, vector
+from qpsvm.runtime.validation import Floats, Ints, Matrix, Samples, dense, is_sparse, matrix, vector
 
 LIBSVM = (svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR, svm.OneClassSVM)
 LIBLINEAR = (svm.LinearSVC, svm.LinearSVR)
@@ -36,11 +38,13 @@ class Claim(NamedTuple):
 
     formulation: Formulation
     answer: dict[str, Any]
-    key: Any = None
-    rows: Array | None = None
+    key: Hashable = None
+    rows: Ints | None = None
 
 
-def claims(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Claim]:
+def claims(
+    model: BaseEstimator, X: Samples, y: ArrayLike | None, sample_weight: ArrayLike | None
+) -> Iterator[Claim]:
     """Each problem that `model` solved."""
     model, X = _unwrapped(model, X)
     name = type(model).__name__
@@ -52,10 +56,11 @@ def claims(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Claim]:
         raise InputError(f"this {name} is not fitted")
     if y is None and not isinstance(model, svm.OneClassSVM):
         raise InputError(f"audit needs the y that this {name} was fitted on")
+    y = () if y is None else y  # a one-class model does not read it
     if callable(getattr(model, "kernel", None)):
         X = model.kernel(X, X)  # as scikit-learn does, so that X need not hold numbers
     elif hasattr(X, "columns") and {*getattr(model, "feature_names_in_", [None])} == {*X.columns}:
-        X = X[list(model.feature_names_in_)]
+        X = X[list(model.feature_names_in_)]  # type: ignore  # with columns, it is a DataFrame
     X = matrix("X", X)
     n = X.shape[0]
     given = np.ones(n) if sample_weight is None else vector("sample_weight", sample_weight, n)
@@ -67,7 +72,7 @@ def claims(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Claim]:
     return _liblinear(model, X, y, weight, given)
 
 
-def _unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
+def _unwrapped(model: BaseEstimator, X: Samples) -> tuple[BaseEstimator, Samples]:
     """The estimator inside pipelines and searches, and X as it saw it."""
     if hasattr(model, "best_estimator_"):
         return _unwrapped(model.best_estimator_, X)
@@ -81,7 +86,7 @@ def _unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
     return _unwrapped(model[-1], X)
 
 
-def _libsvm(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
+def _libsvm(model: BaseEstimator, X: Matrix, y: ArrayLike, weight: Floats) -> Iterator[Claim]:
     support, kernel = _support(model, X, weight), _kernel(model)
     dual = np.zeros((model.dual_coef_.shape[0], len(weight)))
     dual[:, support] = dense(model.dual_coef_)
@@ -108,7 +113,7 @@ def _libsvm(model: Any, X: Matrix, y: Any, weight: Array) -> Iterator[Claim]:
     yield Claim(formulation, {"coef": dual[0] / unit, "b": model.intercept_[0] / unit})
 
 
-def _hard_tube(X: Matrix, y: Array, epsilon: float, kernel: kernels.Kernel) -> Formulation:
+def _hard_tube(X: Matrix, y: Floats, epsilon: float, kernel: kernels.Kernel) -> Formulation:
     """minimise ½‖w‖² subject to |yᵢ − f(xᵢ)| ≤ ε, which is ε-SVR at C = ∞."""
     target, tube = Symbol("yᵢ", y), Symbol("ε", float(epsilon))
     rows = [Rows(sign, sign * target - tube, free={"b": sign}) for sign in (1, -1)]
@@ -116,7 +121,12 @@ def _hard_tube(X: Matrix, y: Array, epsilon: float, kernel: kernels.Kernel) -> F
 
 
 def _pairs(
-    model: Any, X: Matrix, codes: Array, weight: Array, kernel: kernels.Kernel, dual: Array
+    model: BaseEstimator,
+    X: Matrix,
+    codes: Ints,
+    weight: Floats,
+    kernel: kernels.Kernel,
+    dual: Floats,
 ) -> Iterator[Claim]:
     """One class against one."""
     labels = model.classes_.tolist()
@@ -140,7 +150,9 @@ def _pairs(
         yield Claim(formulation, answer, (labels[i], labels[j]), rows)
 
 
-def _liblinear(model: Any, X: Matrix, y: Any, weight: Array, given: Array) -> Iterator[Claim]:
+def _liblinear(
+    model: BaseEstimator, X: Matrix, y: ArrayLike, weight: Floats, given: Floats
+) -> Iterator[Claim]:
     """LIBLINEAR keeps no α, and penalises its bias as the weight of a constant feature.
 
     "balanced" class weights come from the sample weights as `given`, negative ones included.
@@ -178,7 +190,7 @@ def _liblinear(model: Any, X: Matrix, y: Any, weight: Array, given: Array) -> It
         )
 
 
-def _kernel(model: Any) -> kernels.Kernel:
+def _kernel(model: BaseEstimator) -> kernels.Kernel:
     if callable(model.kernel) or model.kernel == "precomputed":
         return kernels.Precomputed()
     gamma = model._gamma or 1.0  # the only record of what "scale" came to; for 0 see `_libsvm`
@@ -189,7 +201,7 @@ def _kernel(model: Any) -> kernels.Kernel:
     return kernels.RBF(gamma) if model.kernel == "rbf" else kernels.Linear()
 
 
-def _codes(model: Any, y: Any, weight: Array) -> Array:
+def _codes(model: BaseEstimator, y: ArrayLike, weight: Floats) -> Ints:
     """Each sample's position among the model's classes."""
     classes, codes = inputs.encode(y, len(weight))
     if classes.tolist() != model.classes_.tolist():
@@ -206,7 +218,7 @@ def _codes(model: Any, y: Any, weight: Array) -> Array:
     return codes
 
 
-def _support(model: Any, X: Matrix, weight: Array) -> Array:
+def _support(model: BaseEstimator, X: Matrix, weight: Floats) -> Ints:
     """The rows of X that are support vectors."""
     fitted = model.shape_fit_[: 1 if callable(model.kernel) else 2]
     if X.shape[: len(fitted)] != fitted:
@@ -228,6 +240,6 @@ def _support(model: Any, X: Matrix, weight: Array) -> Array:
     )
 
 
-def _sizes(X: Matrix) -> Array:
+def _sizes(X: Matrix) -> Floats:
     """The largest absolute entry of each row."""
     return np.ravel(dense(abs(X).max(axis=1)))

@@ -17,6 +17,7 @@ from qpsvm.cli.problem import problem
 from qpsvm.cli.training import Training, account, prepare
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import Formulation
+from qpsvm.formulations.signs import Make
 from qpsvm.proof import prove, require_provable
 from qpsvm.runtime.files import writing
 
@@ -106,7 +107,7 @@ def check(
 
 
 def _declared(
-    make: Any, training: Training, data: datasets.Dataset, chosen: Settings
+    make: Make, training: Training, data: datasets.Dataset, chosen: Settings
 ) -> Formulation:
     if chosen.formulation != Kind.svr and len(labels := np.unique(training.y)) > 2:
         raise InputError(

@@ -19,9 +19,9 @@ from qpsvm.cli.tuning import tuned
 from qpsvm.datasets.dataset import counted
 from qpsvm.formulations import Formulation
 from qpsvm.model import Model
-from qpsvm.multiclass import one_vs_one
-from qpsvm.runtime.validation import Array
-from qpsvm.solving import solve
+from qpsvm.multiclass import Pair, one_vs_one
+from qpsvm.runtime.validation import Ints
+from qpsvm.solving import Solution, solve
 
 MOST_DENSE_WEIGHTS = 2**20  # 8 MiB; past that, the zeros of unused features are not written
 
@@ -92,7 +92,7 @@ def fit(
 
 def _solved(
     make: partial[Formulation], training: Training, kind: Kind, tol: float
-) -> tuple[Model, Sequence[Any], int]:
+) -> tuple[Model, Sequence[Solution | Pair], int]:
     """The model, the solutions behind it, and the number of support vectors."""
     if kind == Kind.svr:
         solution = solve(make(training.X, training.y), tol=tol)
@@ -101,7 +101,7 @@ def _solved(
     return pairs.model, pairs.solutions, len(pairs.support)
 
 
-def _on_all_columns(model: Model, columns: Array, width: int) -> Model:
+def _on_all_columns(model: Model, columns: Ints, width: int) -> Model:
     """A linear model of some `columns`, with a weight of 0 for each of the others."""
     assert model.w is not None
     known = sp.coo_matrix(model.w.reshape(len(columns), -1))

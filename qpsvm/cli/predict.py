@@ -21,7 +21,7 @@ from qpsvm.kernels import Polynomial
 from qpsvm.kernels.features import expansion
 from qpsvm.model import Model
 from qpsvm.runtime.files import writing
-from qpsvm.runtime.validation import Array, Floats, Labels, Sparse
+from qpsvm.runtime.validation import Floats, Labels, Sparse
 
 # Text that a spreadsheet would run. A label such as -1 it only reads as a number.
 FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)[=+\-@].")
@@ -84,12 +84,12 @@ def _widened(model: Model, X: Sparse) -> tuple[Model, Sparse]:
     vectors = sp.csr_matrix(model.vectors, copy=True)
     vectors.resize(vectors.shape[0], width)
 
-    def padded(values: Array | None, fill: float) -> Array | None:
+    def padded(values: Floats | None, fill: float) -> Floats | None:
         if values is None:
             return None
         return np.concatenate([values, np.full((len(used), *values.shape[1:]), fill)])
 
-    def on_new_features(values: Array | None) -> Array | None:
+    def on_new_features(values: Floats | None) -> Floats | None:
         if values is None or not isinstance(model.kernel, Polynomial):
             return padded(values, 0)
         factors, _ = expansion(model.kernel, width)
@@ -109,7 +109,7 @@ def _widened(model: Model, X: Sparse) -> tuple[Model, Sparse]:
     return model, sp.csr_matrix((X.data, indices, X.indptr), (X.shape[0], width))
 
 
-def _write(predicted: Array, path: Path | None) -> None:
+def _write(predicted: Labels, path: Path | None) -> None:
     """A line for each row, with a cell for each output."""
     rows, text = predicted.reshape(len(predicted), -1).tolist(), io.StringIO()
     if path is not None and path.suffix.lower() == ".csv":
@@ -127,7 +127,7 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
 
-def _score(model: Model, y: Array, predicted: Array) -> str:
+def _score(model: Model, y: Labels, predicted: Labels) -> str:
     if predicted.ndim > 1:
         return f"Not scored: the file has one target, and the model {predicted.shape[1]} outputs"
     if model.classes is None:
@@ -136,7 +136,7 @@ def _score(model: Model, y: Array, predicted: Array) -> str:
         if model.metadata.get("ranking"):
             return _order_score(y, predicted)
         # Importing sklearn.metrics for these formulas would take longer than the whole command.
-        error = np.mean((y - predicted) ** 2)
+        error = np.mean(np.subtract(y, predicted) ** 2)
         return f"Mean squared error {error:.6g}" + (
             f", R² {1 - error / y.var():.4f}" if y.var() else ""
         )
@@ -154,7 +154,7 @@ def _score(model: Model, y: Array, predicted: Array) -> str:
     return line
 
 
-def _order_score(y: Labels, scores: Floats) -> str:
+def _order_score(y: Labels, scores: Labels) -> str:
     """The share of the pairs with yᵢ > yⱼ that have f(xᵢ) > f(xⱼ), without listing the pairs."""
     from scipy.stats import kendalltau
 

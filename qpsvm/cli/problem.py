@@ -58,7 +58,7 @@ def _kernel(settings: Settings) -> Kernel:
     )
 
 
-def _given(kind: Callable[..., Any], choice: str, **values: Any) -> dict[str, Any]:
+def _given(kind: Callable[..., object], choice: str, **values: Any) -> dict[str, Any]:
     """Those of `values` that the user gave, all of which `kind` must take."""
     given = {name: value for name, value in values.items() if value is not None}
     for name in given:

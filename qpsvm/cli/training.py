@@ -13,7 +13,7 @@ from qpsvm.datasets import Dataset
 from qpsvm.datasets.columns import folded
 from qpsvm.datasets.dataset import counted, listed
 from qpsvm.errors import InputError, TooLargeError
-from qpsvm.runtime.validation import Array, Ints, Matrix, Sparse, dense, is_sparse
+from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Sparse, dense, is_sparse
 
 MAX_CLASSES = 1000
 MAX_CENTRED_ENTRIES = 2**24  # centring fills a sparse matrix in: 128 MiB
@@ -25,15 +25,15 @@ class Training:
     """The rows to train on, what was done to them, and what a model needs to do the same."""
 
     X: Matrix
-    y: Array
+    y: Labels
     notes: tuple[str, ...] = ()
-    classes: Array | None = None  # with --positive, y is 0 or 1 and these are their labels
-    mean: Array | None = None
-    scale: Array | None = None
-    columns: Array | None = None  # those of the file that X has, if not all
+    classes: Labels | None = None  # with --positive, y is 0 or 1 and these are their labels
+    mean: Floats | None = None
+    scale: Floats | None = None
+    columns: Ints | None = None  # those of the file that X has, if not all
     unscaled: Matrix | None = None  # with --standardize, X as it was before
 
-    def standardised_by(self, rows: Array) -> Matrix:
+    def standardised_by(self, rows: Ints) -> Matrix:
         """All of X, standardised in the same way, but with the moments of `rows` alone."""
         return _standardise(self.unscaled, rows, centre=self.mean is not None)[0]
 
@@ -75,7 +75,7 @@ def account(data: Dataset, training: Training) -> dict[str, Any]:
     }
 
 
-def _require_classes(y: Array, target: str) -> None:
+def _require_classes(y: Labels, target: str) -> None:
     """Refuse a target that is plainly a measurement or a row's name: every pair would be fitted."""
     count = len(np.unique(y))
     advice = "Choose another column with --target, or regression with --formulation svr"
@@ -151,8 +151,8 @@ def _standardised(training: Training) -> Training:
 
 
 def _standardise(
-    X: Matrix, rows: Array | slice, centre: bool
-) -> tuple[Matrix, Array | None, Array]:
+    X: Matrix, rows: Ints | slice, centre: bool
+) -> tuple[Matrix, Floats | None, Floats]:
     """(X − mean) / scale, and those two moments of X[rows]. Without `centre`, X stays sparse."""
     if centre:
         X = dense(X)
@@ -167,7 +167,7 @@ def _standardise(
     return sp.csr_matrix((X.data / scale[X.indices], X.indices, X.indptr), X.shape), None, scale
 
 
-def _moments(X: Matrix) -> tuple[Array, Array]:
+def _moments(X: Matrix) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation, where a constant column gets 1."""
     from sklearn.preprocessing import StandardScaler
 

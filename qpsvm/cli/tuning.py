@@ -12,9 +12,12 @@ from qpsvm.cli.options import Kind, Settings
 from qpsvm.cli.training import Training
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations import Formulation
-from qpsvm.kernels import RBF, Laplacian
+from qpsvm.kernels import RBF, Kernel, Laplacian
+from qpsvm.runtime.validation import Labels
 
 if TYPE_CHECKING:
+    from sklearn.model_selection import BaseCrossValidator
+
     from qpsvm.selection import Search
 
 FOLDS = 5
@@ -52,7 +55,7 @@ def tuned(
 
 
 def _standardising_each_fold(
-    run: Callable[..., "Search"], training: Training, folds: Any
+    run: Callable[..., "Search"], training: Training, folds: "BaseCrossValidator"
 ) -> "Search":
     """A search for each fold, on X standardised without its held-out rows, joined into one."""
     with warnings.catch_warnings():
@@ -77,7 +80,7 @@ def _standardising_each_fold(
     return found
 
 
-def _grid(kernel: Any, training: Training, settings: Settings) -> dict[str, list[float]]:
+def _grid(kernel: Kernel, training: Training, settings: Settings) -> dict[str, list[float]]:
     grid = {}
     local = isinstance(kernel, RBF | Laplacian)
     if settings.C is None and settings.formulation != Kind.hard:
@@ -94,7 +97,7 @@ def _grid(kernel: Any, training: Training, settings: Settings) -> dict[str, list
     return grid
 
 
-def _folds(y: Any, kind: Kind) -> Any:
+def _folds(y: Labels, kind: Kind) -> "BaseCrossValidator":
     """Shuffled folds, since files are often sorted; fewer of them if the rows are too few."""
     from sklearn.model_selection import KFold, StratifiedKFold
 

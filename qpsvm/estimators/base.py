@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qpsvm.backends import SMO, Auto
@@ -14,9 +16,10 @@ from qpsvm.certificate import KKTReport
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations import Formulation
 from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
-from qpsvm.kernels.algebra import GRAM_MATRICES, as_kernel
+from qpsvm.kernels.algebra import GRAM_MATRICES, KernelLike, as_kernel
 from qpsvm.model import Model
-from qpsvm.runtime.validation import Array, Matrix, flag, is_sparse, number, option
+from qpsvm.qp import Backend
+from qpsvm.runtime.validation import Floats, Ints, Matrix, Samples, flag, is_sparse, number, option
 from qpsvm.solving import Solution, solve
 
 KERNELS: dict[str, tuple[type[Kernel], tuple[str, ...]]] = {
@@ -33,7 +36,7 @@ KERNELS: dict[str, tuple[type[Kernel], tuple[str, ...]]] = {
 class BaseSVM(BaseEstimator):
     """The parameters and fitted attributes of every estimator; see `SVC`."""
 
-    kernel: Any = "rbf"
+    kernel: str | KernelLike = "rbf"
     degree: int = 3
     gamma: float | str = "scale"
     coef0: float = 0.0
@@ -42,10 +45,10 @@ class BaseSVM(BaseEstimator):
     cache_size: float = 200
     verbose: bool | int = False
     max_iter: int = -1
-    backend: Any = "auto"
+    backend: str | Auto | Backend = "auto"
 
     @property
-    def coef_(self) -> Array:
+    def coef_(self) -> Floats:
         """The weights, for the linear kernel: a row for each pair of classes."""
         check_is_fitted(self)
         if self.model_.w is None or not isinstance(self.model_.kernel, Linear):
@@ -65,14 +68,14 @@ class BaseSVM(BaseEstimator):
         kind, used = KERNELS[option("kernel", self.kernel, KERNELS)]
         return kind(**{name: getattr(self, name) for name in used})
 
-    def _validated(self, X: Any, y: Any = "no_validation", *, reset: bool = True) -> Any:
+    def _validated(self, X: Samples, y: ArrayLike = "no_validation", *, reset: bool = True) -> Any:
         if reset and self._precomputed and is_sparse(X):
             raise InputError("a sparse precomputed kernel is not supported; pass X.toarray()")
         if isinstance(self.kernel, Kernel) and self.kernel.domain == "strings":
             return validate_data(self, X, y, reset=reset, skip_check_array=True)
         return validate_data(self, X, y, reset=reset, accept_sparse="csr", dtype=np.float64)
 
-    def _points(self, X: Any) -> Matrix:
+    def _points(self, X: Samples) -> Matrix:
         """X, checked against what `fit` saw."""
         check_is_fitted(self)
         return self._validated(X, reset=False)
@@ -95,7 +98,7 @@ class BaseSVM(BaseEstimator):
         return solution
 
     def _adopt(
-        self, model: Model, reports: list[KKTReport], X: Matrix, support: Array, coef: Array
+        self, model: Model, reports: list[KKTReport], X: Matrix, support: Ints, coef: Floats
     ) -> None:
         """Set the fitted attributes. `coef` has a row for each support vector."""
         names = getattr(self, "feature_names_in_", None)
@@ -121,7 +124,7 @@ class BaseSVM(BaseEstimator):
         coef = factor * solution.coef[support, None]
         self._adopt(model, [solution.kkt], solution.formulation.X, support, coef)
         self.n_support_ = np.array([len(support)], np.int32)
-        self.n_iter_: int | Array = solution.iterations
+        self.n_iter_: int | NDArray[np.int32] = solution.iterations
 
     @property
     def _precomputed(self) -> bool:
@@ -132,13 +135,13 @@ class BaseSVM(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._precomputed
         tags.input_tags.sparse = not self._precomputed
         return tags
 
 
-def weights(sample_weight: Any) -> Array | None:
+def weights(sample_weight: ArrayLike | None) -> Floats | None:
     """Sample weights from anything that converts to an array; the formulations check them."""
     return None if sample_weight is None else np.asarray(sample_weight)

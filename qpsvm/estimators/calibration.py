@@ -1,7 +1,7 @@
 """Platt's sigmoid for each pair of classes, fitted to decision values on held-out rows."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from scipy.optimize import minimize
@@ -15,7 +15,7 @@ from qpsvm.model.pairs import class_pairs
 from qpsvm.model.probability import Sigmoids
 from qpsvm.multiclass import OneVsOne
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints, Mask
 from qpsvm.solving import Solution
 
 FOLDS = 5
@@ -24,14 +24,15 @@ FOLDS = 5
 FARTHEST = 10.0
 
 Declare = Callable[..., Formulation]
+Made = TypeVar("Made")
 
 
 def calibrate(
     pairs: OneVsOne,
-    weight: Array | None,
+    weight: Floats | None,
     declarer: Callable[..., Declare],
     solver: Callable[[Formulation], Solution],
-    random_state: Any,
+    random_state: int | np.random.RandomState | None,
 ) -> Sigmoids:
     """Cross-validate each of the fitted `pairs`, and fit its sigmoid.
 
@@ -44,7 +45,7 @@ def calibrate(
     weight = np.ones(len(pairs.codes)) if weight is None else weight.astype(np.float64).ravel()
 
     def sigmoid(first: int, second: int) -> tuple[float, float]:
-        def declared(declare: Callable[..., Any], rows: Array) -> Any:
+        def declared(declare: Callable[..., Made], rows: Ints) -> Made:
             return declare(
                 kernel.subset(pairs.X, rows, rows),
                 np.where(pairs.codes[rows] == second, 1, -1),
@@ -68,7 +69,7 @@ def calibrate(
     return Sigmoids(slope=fitted[:, 0], intercept=fitted[:, 1])
 
 
-def platt(values: Array, positive: Array, weight: Array) -> tuple[float, float]:
+def platt(values: Floats, positive: Mask, weight: Floats) -> tuple[float, float]:
     """The slope a > 0 and intercept c that minimise the cross-entropy of 1/(1 + exp(−a·f − c)).
 
     The targets are Platt's: (n₊ + 1)/(n₊ + 2) and 1/(n₋ + 2), for classes of n₊ and n₋ rows.
@@ -85,7 +86,7 @@ def platt(values: Array, positive: Array, weight: Array) -> tuple[float, float]:
     spread = np.sqrt(share @ (values - centre) ** 2) or 1.0
     standard = (values - centre) / spread
 
-    def loss(parameters: Array) -> tuple[float, Array]:
+    def loss(parameters: Floats) -> tuple[float, Floats]:
         log_odds = parameters[0] * standard + parameters[1]
         errors = share * (expit(log_odds) - targets)
         cross_entropy = share @ (np.logaddexp(0, log_odds) - targets * log_odds)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
@@ -17,11 +18,13 @@ from qpsvm.errors import InputError
 from qpsvm.estimators.base import BaseSVM, weights
 from qpsvm.estimators.calibration import Declare, calibrate
 from qpsvm.fitting.task import Solver
+from qpsvm.formulations.inputs import ClassWeight
+from qpsvm.kernels.algebra import KernelLike
 from qpsvm.model import Model
 from qpsvm.model.pairs import ranks
 from qpsvm.model.probability import Sigmoids
 from qpsvm.multiclass import OneVsOne, one_vs_one
-from qpsvm.runtime.validation import Array, flag, number, option
+from qpsvm.runtime.validation import Floats, Labels, Samples, flag, number, option
 from qpsvm.solving import Solution
 from qpsvm.solving.plan import is_automatic
 
@@ -29,12 +32,12 @@ from qpsvm.solving.plan import is_automatic
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Classifier(ClassifierMixin, BaseSVM):
     probability: bool | str = False
-    class_weight: Any = None
+    class_weight: ClassWeight = None
     decision_function_shape: str = "ovr"
     break_ties: bool = False
-    random_state: Any = None
+    random_state: int | np.random.RandomState | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Solve and certify each pair of classes. A sample weight of 2 is a repeated row."""
         kernel, sample_weight = self._kernel(), weights(sample_weight)
         probability = self._probability
@@ -61,7 +64,7 @@ class _Classifier(ClassifierMixin, BaseSVM):
         self.n_iter_ = pairs.iterations.astype(np.int32)
         return self
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Samples) -> Floats:
         """f(x) for two classes; otherwise a column for each class ("ovr") or pair ("ovo")."""
         X = self._points(X)
         values = self.model_.decision_function(X)
@@ -69,19 +72,19 @@ class _Classifier(ClassifierMixin, BaseSVM):
             return ranks(values, len(self.classes_))
         return self._sign * values
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Samples) -> Labels:
         """The class with the most votes."""
         check_is_fitted(self)
         self._check_options()
         return self.model_.predict(self._points(X)).astype(self.classes_.dtype, copy=False)
 
     @available_if(lambda self: self._probability)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Samples) -> Floats:
         """The probability of each class, from sigmoids fitted to cross-validated decisions."""
         return np.exp(self.predict_log_proba(X))
 
     @available_if(lambda self: self._probability)
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Samples) -> Floats:
         """The logarithm of `predict_proba`, finite even where that rounds to 0."""
         X = self._points(X)
         if (sigmoids := getattr(self, "_sigmoids", None)) is None:
@@ -112,7 +115,7 @@ class _Classifier(ClassifierMixin, BaseSVM):
         flag("shrinking", self.shrinking)
         return Solver(self._solve, batch_tol=number("tol", self.tol))
 
-    def _for_folds(self, X: Any, y: Array, **settings: Any) -> Declare:
+    def _for_folds(self, X: Samples, y: Labels, **settings: Any) -> Declare:
         """What declares the problem of these rows on a part of them, with margins at f = ±1."""
         return self._make()
 
@@ -129,7 +132,7 @@ class _Classifier(ClassifierMixin, BaseSVM):
         if flag("break_ties", self.break_ties) and shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
 
-    def _class_weight(self, y: Array) -> Any:
+    def _class_weight(self, y: ArrayLike) -> ClassWeight:
         # A fold may lack a class, so a mapping that covers all the labels may name others too.
         if isinstance(self.class_weight, Mapping):
             labels = np.unique(y).tolist()
@@ -137,7 +140,7 @@ class _Classifier(ClassifierMixin, BaseSVM):
                 return {label: self.class_weight[label] for label in labels}
         return self.class_weight
 
-    def _calibrate(self, pairs: OneVsOne, sample_weight: Array | None) -> Sigmoids:
+    def _calibrate(self, pairs: OneVsOne, sample_weight: Floats | None) -> Sigmoids:
         def solved(fold: formulations.Formulation) -> Solution:
             solution = self._solve(fold)
             if not solution.kkt.ok:
@@ -179,7 +182,9 @@ class SVC(_Classifier):
         return partial(formulations.SoftMargin, C=self.C, slack=self.slack)
 
 
-def _hard_margin(X: Any, y: Array, kernel: Any, **weights: Any) -> formulations.Formulation:
+def _hard_margin(
+    X: Samples, y: Labels, kernel: KernelLike, **weights: object
+) -> formulations.Formulation:
     """No slack is left for a loss or a weight to price."""
     return formulations.HardMargin(X, y, kernel=kernel)
 
@@ -193,7 +198,7 @@ class NuSVC(_Classifier):
     def _make(self) -> Declare:
         return self._formulation
 
-    def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
+    def _formulation(self, X: Samples, y: Labels, **settings: Any) -> formulations.Formulation:
         factors = settings.pop("class_weight", {})
         if set(factors.values()) <= {1}:
             return formulations.NuSVC(X, y, nu=self.nu, **settings)
@@ -202,12 +207,12 @@ class NuSVC(_Classifier):
         C = self._equivalent_c(X, y, **settings)
         return formulations.SoftMargin(X, y, C=C, class_weight=factors, **settings)
 
-    def _for_folds(self, X: Any, y: Array, **settings: Any) -> Declare:
+    def _for_folds(self, X: Samples, y: Labels, **settings: Any) -> Declare:
         # On a part of the rows the same ν may be infeasible, or give w = 0. No C is.
         del settings["class_weight"]
         return partial(formulations.SoftMargin, C=self._equivalent_c(X, y, **settings))
 
-    def _equivalent_c(self, X: Any, y: Array, **settings: Any) -> float:
+    def _equivalent_c(self, X: Samples, y: Labels, **settings: Any) -> float:
         """C = 1/(nρ), at which `SoftMargin` has the ν problem's decision function over ρ."""
         plain = self._solve(formulations.NuSVC(X, y, nu=self.nu, **settings))
         if not plain.kkt.ok:

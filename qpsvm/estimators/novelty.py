@@ -1,15 +1,16 @@
 """Novelty detection in scikit-learn's terms."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
 from qpsvm.certificate.residuals import EXCUSED
 from qpsvm.estimators.base import BaseSVM, weights
 from qpsvm.formulations import OneClass, inputs
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints, Samples
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -18,7 +19,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
 
     nu: float = 0.5
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Samples, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Solve and certify. A sample weight of 2 is a repeated row; `y` is not used."""
         kernel, sample_weight = self._kernel(), weights(sample_weight)
         X = self._validated(X)
@@ -38,15 +39,15 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         self.offset_ = -self.intercept_
         return self
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Samples) -> Floats:
         """Positive inside the data, negative outside."""
         X = self._points(X)
         return self.model_.decision_function(X)
 
-    def score_samples(self, X: Any) -> Array:
+    def score_samples(self, X: Samples) -> Floats:
         """The decision function before `offset_` is subtracted."""
         return self.decision_function(X) + self.offset_
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Samples) -> Ints:
         """+1 for inliers and −1 for outliers."""
         return np.where(self.decision_function(X) >= 0, 1, -1)

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from qpsvm import formulations
 from qpsvm.estimators.base import BaseSVM, weights
 from qpsvm.formulations import inputs
-from qpsvm.runtime.validation import Array, number
+from qpsvm.runtime.validation import Floats, Samples, number
 
 
 class _Regressor(RegressorMixin, BaseSVM):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Solve and certify. A sample weight of 2 is a repeated row."""
         kernel, sample_weight = self._kernel(), weights(sample_weight)
         X, y = self._validated(X, y)
@@ -20,12 +21,12 @@ class _Regressor(RegressorMixin, BaseSVM):
         self._adopt_one(self._solve(formulation))
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Samples) -> Floats:
         """f(x) for each row of X."""
         X = self._points(X)
-        return self.model_.predict(X)
+        return self.model_.decision_function(X)
 
-    def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
+    def _formulation(self, X: Samples, y: Floats, **settings: Any) -> formulations.Formulation:
         raise NotImplementedError
 
 
@@ -37,7 +38,7 @@ class SVR(_Regressor):
     epsilon: float = 0.1
     slack: str = "l1"
 
-    def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
+    def _formulation(self, X: Samples, y: Floats, **settings: Any) -> formulations.Formulation:
         return formulations.EpsilonSVR(
             X, y, C=self.C, epsilon=self.epsilon, slack=self.slack, **settings
         )
@@ -50,7 +51,7 @@ class NuSVR(_Regressor):
     nu: float = 0.5
     C: float = 1.0
 
-    def _formulation(self, X: Any, y: Array, **settings: Any) -> formulations.Formulation:
+    def _formulation(self, X: Samples, y: Floats, **settings: Any) -> formulations.Formulation:
         # LIBSVM's C is the price of each slack, and the formulation's is that of their mean.
         weight = inputs.weights(settings["sample_weight"], len(y))
         C = number("C", self.C) * (len(y) if weight is None else weight.sum())

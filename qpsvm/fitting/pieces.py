@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from qpsvm.fitting.task import Kind, Task
+from qpsvm.formulations.inputs import ClassWeight
 from qpsvm.runtime.validation import Floats, Ints, Mask
 
 
@@ -17,7 +18,7 @@ class Lists(NamedTuple):
     starts: Ints
 
     @classmethod
-    def of(cls, values: Ints, sizes: Any) -> Self:
+    def of(cls, values: Ints, sizes: Ints | Sequence[int]) -> Self:
         starts = np.zeros(len(sizes) + 1, np.int64)
         np.cumsum(sizes, out=starts[1:])
         return cls(values, starts)
@@ -75,7 +76,9 @@ class Pieces:
     second: Ints
 
     @classmethod
-    def of(cls, task: Task, trains: Sequence[Ints], class_weight: Any, settings: int = 1) -> Self:
+    def of(
+        cls, task: Task, trains: Sequence[Ints], class_weight: ClassWeight, settings: int = 1
+    ) -> Self:
         """The pieces of the training sets `trains`. A class without weight is in none."""
         factors = np.array([task.class_factors(train, class_weight) for train in trains])
         seen, samples = factors > 0, np.concatenate(trains)

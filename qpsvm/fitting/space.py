@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Space:
         self.kernel, self.X, self._budget = kernel, X, budget
         self._lock = threading.Lock()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Space, (self.kernel, self.X, self._budget)  # values are sooner computed than sent
 
     @property
@@ -117,7 +116,7 @@ class Spaces:
         self._task, self.budget, self._lock = task, budget, threading.Lock()
         self._last: Space | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Spaces, (self._task, self.budget)
 
     def of(self, kernel: Kernel, train: Ints, reused: bool = True) -> Space:

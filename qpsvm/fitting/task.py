@@ -10,10 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.formulations import Formulation, inputs, signs
+from qpsvm.formulations.inputs import ClassWeight
 from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.kernels.algebra import GRAM_MATRICES
 from qpsvm.runtime.ownership import private
-from qpsvm.runtime.validation import Array, Floats, Ints, Matrix, is_sparse, number
+from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Samples, is_sparse, number
 from qpsvm.solving import Solution, solve
 from qpsvm.solving.plan import is_automatic
 
@@ -72,8 +73,8 @@ class Task:
     make: signs.Make
     kind: Kind
     X: Matrix
-    y: Array
-    classes: Array
+    y: Labels
+    classes: Labels
     codes: Ints
     weight: Floats | None
     by_sample: Parameters
@@ -102,7 +103,7 @@ class Task:
         """The weights of `samples`, if any were given."""
         return None if self.weight is None else self.weight[samples]
 
-    def class_factors(self, samples: Ints, class_weight: Any) -> Floats:
+    def class_factors(self, samples: Ints, class_weight: ClassWeight) -> Floats:
         """The factor on each class in a fit to `samples`. It is 0 for a class without weight."""
         totals = np.bincount(self.codes[samples], self.weights(samples), len(self.classes))
         if class_weight is None:
@@ -124,7 +125,7 @@ class Task:
         return self.make(X, self.y[samples], **signs.weighted(weight, factors, codes), **arguments)
 
 
-def training_points(kernel: Kernel, X: Any) -> Matrix:
+def training_points(kernel: Kernel, X: Samples) -> Matrix:
     """X, checked so that `Kernel.subset` can cut training sets from it. Points are copied."""
     X = kernel.check(X)
     if kernel.domain != GRAM_MATRICES:
@@ -148,7 +149,7 @@ def unbound(make: signs.Make, n: int) -> tuple[signs.Make, dict[str, Any]]:
     return partial(make.func, *make.args, **rest), taken
 
 
-def is_by_sample(value: Any, n: int) -> bool:
+def is_by_sample(value: object, n: int) -> bool:
     """Whether an argument has an entry for each of n samples."""
     shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
     return shape[:1] == (n,)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from types import ModuleType
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from qpsvm.errors import InputError
 from qpsvm.runtime.forks import importing
@@ -24,10 +24,10 @@ MAX_THREADS = 4  # even a large fit holds the interpreter's lock for part of its
 class Team:
     """Who does the jobs: joblib with these `options`, or without any the calling thread."""
 
-    options: dict[str, Any]
+    options: dict[str, object]
 
     @classmethod
-    def of(cls, n_jobs: Any, threaded: bool) -> Self:
+    def of(cls, n_jobs: object, threaded: bool) -> Self:
         """What the caller chose, here or in `joblib.parallel_config`; otherwise threads or none."""
         if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
             raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
@@ -106,7 +106,9 @@ def _configured() -> bool:
     return joblib.effective_n_jobs(None) != 1 or joblib.parallel.get_active_backend()[1] is not None
 
 
-def _limited(work: Callable[[Job], Outcome], job: Job, k: int, share: int) -> tuple[int, Any]:
+def _limited(
+    work: Callable[[Job], Outcome], job: Job, k: int, share: int
+) -> tuple[int, Outcome | Exception]:
     with serial_blas(), threads(min(share, thread_count())):  # a worker may have its own limit
         return k, _caught(work, job)
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from math import inf
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from qpsvm.declaration import Penalty
-from qpsvm.kernels.algebra import as_kernel
+from qpsvm.kernels.algebra import KernelLike, as_kernel
 from qpsvm.plot import style
 from qpsvm.plot.penalty import loss
 from qpsvm.plot.view import short
-from qpsvm.runtime.validation import EPS, Array, number, option, require_room
+from qpsvm.runtime.validation import EPS, Floats, Samples, number, option, require_room
 from qpsvm.theory.rkhs import fitted
 
 
@@ -49,14 +48,16 @@ def losses(
         **curves,
     }
     for count, (label, (xi, penalty)) in enumerate(curves.items()):
-        values, _ = loss(xi, *np.array([penalty.lower, penalty.upper, penalty.ridge]))
+        values, _ = loss(xi, *np.array([penalty.lower, penalty.upper, penalty.ridge], float))
         ax.plot(x, values, lw=2, label=label, **style.series(count))
     ax.set(xlim=x[[0, -1]], ylim=(-0.1, 3))
     title = f"Losses for {task}" + (f", ε = {epsilon:g}" if task == "regression" else "")
     return style.finish(ax, name, "loss", title, legend)
 
 
-def spectrum(kernel: Any, X: Any, ax: Axes | None = None, *, legend: bool = True) -> Axes:
+def spectrum(
+    kernel: KernelLike, X: Samples, ax: Axes | None = None, *, legend: bool = True
+) -> Axes:
     """The eigenvalues of K/n by size, which estimate those of the kernel's Mercer expansion.
 
     Negative eigenvalues are drawn as crosses at their magnitude, and those within rounding of 0
@@ -101,7 +102,7 @@ def spectrum(kernel: Any, X: Any, ax: Axes | None = None, *, legend: bool = True
     return style.finish(ax, "rank", "|eigenvalue| of K/n", "Kernel spectrum", legend)
 
 
-def _eigenvalues(kernel: Any, X: Any) -> Array:
+def _eigenvalues(kernel: KernelLike, X: Samples) -> Floats:
     kernel, X = fitted(kernel, X)
     n = X.shape[0]
     require_room("The Gram matrix", (n, n), "Draw the spectrum of a sample of the rows.")

@@ -6,18 +6,19 @@ from matplotlib.colors import to_rgba
 
 from qpsvm.plot import style
 from qpsvm.plot.view import GRID, View
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats
 
 CONTOURS = 8  # of a score, roughly
 
 
-def on_line(ax: Axes, view: View, X: Array) -> None:
+def on_line(ax: Axes, view: View, X: Floats) -> None:
     """Each output against x, with a sample on that of its class, over the predicted classes."""
     model, codes = view.solution.model, view.formulation.y
     [x] = view.grid(2 * GRID)
     f, heights = model.decision_function(x[:, None]), model.decision_function(X)
     if view.task == "multiclass":
-        heights = heights.max(axis=1) if codes is None else heights[np.arange(len(X)), codes]
+        own = heights.argmax(axis=1) if codes is None else codes.astype(int)
+        heights = heights[np.arange(len(X)), own]
     style.samples(ax, view, X[:, 0], heights)
     if model.classes is not None:
         chosen = model.choose(f)
@@ -33,7 +34,7 @@ def on_line(ax: Axes, view: View, X: Array) -> None:
     ax.set_xlim(x[0], x[-1])
 
 
-def in_plane(ax: Axes, view: View, X: Array) -> None:
+def in_plane(ax: Axes, view: View, X: Floats) -> None:
     """The samples, over the region of each class or the contours of f."""
     across, up, f = view.surface()
     style.samples(ax, view, X[:, 0], X[:, 1])
@@ -54,7 +55,7 @@ def in_plane(ax: Axes, view: View, X: Array) -> None:
     style.frame(ax, across, up)
 
 
-def _leads(f: Array, thresholds: Array | None) -> list[Array]:
+def _leads(f: Floats, thresholds: Floats | None) -> list[Floats]:
     """For each class, a continuous function that is positive just where the class is predicted."""
     if thresholds is None:
         return [f[..., k] - np.delete(f, k, -1).max(axis=-1) for k in range(f.shape[-1])]

@@ -7,7 +7,7 @@ from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.plot import style
 from qpsvm.plot.penalty import loss
 from qpsvm.plot.view import View, padded
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints
 from qpsvm.solving import Solution, solve
 
 MOST_CURVES = 4
@@ -65,14 +65,14 @@ def _by_row(ax: Axes, view: View) -> tuple[str, str]:
     return "shortfall of a row", "its multiplier α"
 
 
-def _curve(ax: Axes, grid: Array, heights: Array, up: Array, first: bool) -> None:
+def _curve(ax: Axes, grid: Floats, heights: Floats, up: Floats, first: bool) -> None:
     """The slope of a loss, cut off well outside the limits `up`."""
-    heights = heights.clip(*(up + [-1, 1] * np.diff(up)))
+    heights = heights.clip(up[0] - np.ptp(up), up[1] + np.ptp(up))
     label = "KKT conditions" if first else None
     ax.plot(grid, heights, color="#BBBBBB", linewidth=3, zorder=1, label=label)
 
 
-def _distinct(penalties: list[Array]) -> Array:
+def _distinct(penalties: list[Floats]) -> Ints:
     """A position of each distinct penalty, or if they are many of the smallest and the largest."""
     order = np.lexsort(penalties[::-1])
     ordered = np.array(penalties)[:, order]
@@ -80,7 +80,7 @@ def _distinct(penalties: list[Array]) -> Array:
     return first if len(first) <= MOST_CURVES else first[[0, -1]]
 
 
-def _representatives(view: View) -> Array:
+def _representatives(view: View) -> Ints:
     """One sample for each distinct penalty."""
     d, rows = view.formulation, view.rows
     penalties = [
@@ -90,7 +90,7 @@ def _representatives(view: View) -> Array:
     return view.live[_distinct(penalties)]
 
 
-def _allowed(view: View, i: int, x: float, rate: float, grid: Array) -> tuple[Array, Array]:
+def _allowed(view: View, i: int, x: float, rate: float, grid: Floats) -> tuple[Floats, Floats]:
     """The coefficient that sample i, now at x, would need to have at each position."""
     d = view.formulation
     rows = view.rows[d.owner[view.rows] == i]
@@ -135,7 +135,7 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
     return style.finish(ax, "rounds done", "distance from optimality", view.title, legend)
 
 
-def _shortfall(solution: Solution, objective: Array) -> tuple[str, Array]:
+def _shortfall(solution: Solution, objective: Floats) -> tuple[str, Floats]:
     """A label, and the optimum less each `objective`, up to the last that can be measured."""
     if not solution.kkt.ok:
         return "dual objective's shortfall, at most", solution.kkt.primal_objective - objective

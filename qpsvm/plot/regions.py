@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from qpsvm.errors import InputError
 from qpsvm.plot import levels, style
 from qpsvm.plot.view import GRID, View
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints
 from qpsvm.solving import Solution
 
 
@@ -41,7 +41,7 @@ def boundary(
     return style.finish(ax, across, up, view.title, legend)
 
 
-def _on_line(ax: Axes, view: View, X: Array, violated: Array) -> None:
+def _on_line(ax: Axes, view: View, X: Floats, violated: Ints) -> None:
     [x] = view.grid(2 * GRID)
     f = view.solution.model.decision_function(x[:, None])
     style.samples(ax, view, X[:, 0], view.f)
@@ -56,7 +56,7 @@ def _on_line(ax: Axes, view: View, X: Array, violated: Array) -> None:
     ax.set_xlim(x[0], x[-1])
 
 
-def _in_plane(ax: Axes, view: View, X: Array, violated: Array) -> None:
+def _in_plane(ax: Axes, view: View, X: Floats, violated: Ints) -> None:
     across, up, f = view.surface()
     style.samples(ax, view, X[:, 0], X[:, 1])
     reach = 2 * np.abs(f).max() or 1.0
@@ -67,7 +67,7 @@ def _in_plane(ax: Axes, view: View, X: Array, violated: Array) -> None:
         if f.min() < level < f.max():
             plural = {f"{key}s": look[key] for key in ("color", "linestyle", "linewidth")}
             contour = ax.contour(across, up, f, [level], zorder=height, **plural)
-            curves[level] = contour.get_paths()[0].vertices
+            curves[level] = np.asarray(contour.get_paths()[0].vertices)
             _key(ax, look)
     starts, ends = X[view.formulation.owner[violated]], _feet(view, X, violated, curves)
     drawn = np.isfinite(ends).all(axis=1)
@@ -75,7 +75,7 @@ def _in_plane(ax: Axes, view: View, X: Array, violated: Array) -> None:
     style.frame(ax, across, up)
 
 
-def _feet(view: View, X: Array, rows: Array, curves: dict) -> Array:
+def _feet(view: View, X: Floats, rows: Ints, curves: dict[float, Floats]) -> Floats:
     """For each row, the nearest point of its margin; NaN if that margin is not in the picture."""
     i, levels, w = view.formulation.owner[rows], view.level[rows], view.normal
     if w is not None:

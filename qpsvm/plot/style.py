@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from qpsvm.errors import InputError
 from qpsvm.plot.view import View
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Ints, Mask
 
 # Okabe and Ito's colour-blind safe palette. Shape or dash repeats whatever a colour says.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -40,12 +40,12 @@ def series(number: int) -> dict[str, Any]:
     return {"color": colour(number), "linestyle": DASHES[number % len(DASHES)]}
 
 
-def literal(text: Any) -> str:
+def literal(text: object) -> str:
     """A user's text, kept from being read as mathtext."""
     return str(text).replace("$", r"\$")
 
 
-def entry(text: Any) -> str:
+def entry(text: object) -> str:
     """A user's text for a legend, which would skip it if it began with an underscore."""
     return re.sub("^_", " _", literal(text))
 
@@ -65,11 +65,11 @@ def finish(
     return ax
 
 
-def samples(ax: Axes, view: View, x: Array, y: Array) -> None:
+def samples(ax: Axes, view: View, x: Floats, y: Floats) -> None:
     """Draw the samples by class, with rings on free support vectors and squares on bounded ones."""
     crowding = float(np.clip(100 / len(view.live), 0.06, 1))
 
-    def draw(rows: Array, label: str, size: float, **look: Any) -> None:
+    def draw(rows: Ints, label: str, size: float, **look: Any) -> None:
         if len(rows):
             ax.scatter(
                 x[rows],
@@ -108,7 +108,7 @@ def samples(ax: Axes, view: View, x: Array, y: Array) -> None:
         )
 
 
-def slacks(ax: Axes, starts: Array, ends: Array) -> None:
+def slacks(ax: Axes, starts: Floats, ends: Floats) -> None:
     """Join each of the points `starts` to its point in `ends`."""
     if len(starts):
         gaps = np.full_like(starts, np.nan)
@@ -116,14 +116,14 @@ def slacks(ax: Axes, starts: Array, ends: Array) -> None:
         ax.plot(x, y, color=GREEN, linewidth=1.2 if len(starts) < 60 else 0.5, label="slack ξ")
 
 
-def frame(ax: Axes, across: Array, up: Array) -> None:
+def frame(ax: Axes, across: Floats, up: Floats) -> None:
     """Fit the axes to a grid in the plane."""
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
     if 1 / 3 < np.ptp(across) / np.ptp(up) < 3:  # distances and right angles are then true
         ax.set_aspect("equal")
 
 
-def shade(ax: Axes, x: Array, where: Array, tint: Any) -> None:
+def shade(ax: Axes, x: Floats, where: Mask, tint: tuple[float, float, float, float]) -> None:
     """Tint the stretches of a line on which `where` holds, at full height."""
     where = where | np.append(False, where[:-1])  # one step on, to meet the next shade
     ax.fill_between(x, 0, 1, where=where, color=tint, lw=0, transform=ax.get_xaxis_transform())

@@ -6,7 +6,7 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.runtime.cached import cached_property
-from qpsvm.runtime.validation import Array, dense
+from qpsvm.runtime.validation import Floats, Ints, dense
 from qpsvm.solving import Solution
 
 GRID = 200  # steps along each side of a picture
@@ -57,7 +57,7 @@ class View:
         else:
             self.task = "ordinal" if d.thresholds else "scores"
 
-    def _samples_that_count(self, own: Array) -> Array:
+    def _samples_that_count(self, own: Ints) -> Ints:
         d = self.formulation
         seen = np.flatnonzero(d.S.touches(np.isin(np.arange(len(d.S)), own))[: d.n])
         return seen if len(seen) else np.arange(d.n)
@@ -72,19 +72,20 @@ class View:
             self.f, self.slope = 2 * self.f - d.gram.diagonal[: d.n], 2 * self.slope
         self.level = self.f[d.owner] + self.slope * point.xi
         if d.classes is None:
-            self.task, self.y = "regression", self._mean(self.level) if d.y is None else d.y
+            self.task = "regression"
+            self.y = self._mean(self.level) if d.y is None else d.y.astype(float)
         else:
             self.y = np.where(self._mean(d.signs) < 0, -1.0, 1.0)
             self.task = "classification" if self.y.min() < 0 else "novelty"
 
     @property
-    def groups(self) -> dict[str, Array]:
+    def groups(self) -> dict[str, Ints]:
         """The live samples of each class by its label, or all of them together."""
         d = self.formulation
         if self.task == "classification":
-            codes = self.y > 0
+            codes = (self.y > 0).astype(int)
         elif self.task in ("ordinal", "multiclass") and d.y is not None:
-            codes = d.y
+            codes = d.y.astype(int)
         else:
             return {"sample": self.live}
         return {
@@ -93,13 +94,13 @@ class View:
         }
 
     @property
-    def coef(self) -> Array:
+    def coef(self) -> Floats:
         """What each sample's own rows add to its coefficient in w."""
         d, rows = self.formulation, self.rows
-        return np.bincount(d.owner[rows], (d.signs * self.solution.alpha)[rows], d.n)
+        return np.bincount(d.owner[rows], (d.signs * self.solution.alpha)[rows], d.n).astype(float)
 
     @property
-    def normal(self) -> Array | None:
+    def normal(self) -> Floats | None:
         """The gradient of f, if f is a plane that is not level."""
         d, w = self.formulation, self.solution.w
         if w is None or d.sphere:
@@ -108,7 +109,7 @@ class View:
         return w if w.any() else None
 
     @cached_property
-    def points(self) -> Array | None:
+    def points(self) -> Floats | None:
         """The samples as coordinates, if they have one or two."""
         X = self.formulation.X
         drawable = self.formulation.kernel.domain == "vectors" and X.shape[1] <= 2
@@ -139,7 +140,7 @@ class View:
         )
 
     @property
-    def violated(self) -> Array:
+    def violated(self) -> Ints:
         """The rows that pay for a slack."""
         d, point = self.formulation, self.solution.point
         paying = np.isin(d.owner, self.solution.support) & (point.alpha * point.xi > 0)
@@ -159,7 +160,7 @@ class View:
         point = self.solution.point
         return float(1e-6 * point.yardsticks.output + 8 * np.median(point.noise))
 
-    def grid(self, size: int) -> list[Array]:
+    def grid(self, size: int) -> list[Floats]:
         """For each coordinate, `size` values that cover the samples and a little more."""
         X = dense(self.formulation.X[self.live])
         grids = [padded(column, size) for column in X.T]
@@ -172,20 +173,20 @@ class View:
             ]
         return grids
 
-    def surface(self) -> tuple[Array, Array, Array]:
+    def surface(self) -> tuple[Floats, Floats, Floats]:
         """A grid in the plane, and f on it."""
         across, up = self.grid(GRID)
         mesh = np.stack(np.meshgrid(across, up), axis=-1)
         f = self.solution.model.decision_function(mesh.reshape(-1, 2))
         return across, up, f.reshape(GRID, GRID, *f.shape[1:])
 
-    def _mean(self, values: Array) -> Array:
+    def _mean(self, values: Floats) -> Floats:
         """The mean of a per-row quantity over each sample's rows."""
         samples, n = self.formulation.owner[self.rows], self.formulation.n
         return np.bincount(samples, values[self.rows], n) / np.bincount(samples, None, n).clip(1)
 
 
-def padded(values: Array, size: int) -> Array:
+def padded(values: Floats, size: int) -> Floats:
     """`size` even steps from just below the least of `values` to just above the greatest."""
     low, high = values.min(), values.max()
     room = 0.08 * (high - low if high - low > 1e-12 * abs(high) else abs(high) or 1.0)

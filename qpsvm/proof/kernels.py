@@ -1,8 +1,8 @@
 """Kernel values in balls, each from its formula and none from the kernel's own code."""
 
-import math
 from collections import Counter
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,9 @@ from qpsvm.proof.sums import Block
 from qpsvm.runtime.validation import Matrix
 
 STRIP = 256  # the rows evaluated at a time, which bounds the memory for intermediate balls
+# The kernels that are built from other kernels or from features.
+BUILT: set[type] = {kernels.Sum, kernels.Product, kernels.Scaled, kernels.Power, kernels.Columns}
+BUILT |= {kernels.FeatureMap, kernels.Spectrum, kernels.Clipped}
 
 exp, tanh, positive_part = each(arb.exp), each(arb.tanh), each(ZERO.max)
 
@@ -75,30 +78,33 @@ def strips(indices: Indices, size: int) -> list[Indices]:
     return [indices[start : start + size] for start in range(0, len(indices), size)]
 
 
-def _block(kernel: Any, X: Matrix, Z: Matrix) -> Block:
+def _block(kernel: kernels.Kernel, X: Matrix, Z: Matrix) -> Block:
     """The values between X and Z. A subclass may mean anything, so only exact types are known."""
     if type(kernel) in FORMULAS:
         measure, profile = FORMULAS[type(kernel)]
         return _entrywise(lambda values: profile(kernel, values), measure(X, Z))
-    match type(kernel):
-        case kernels.Sum | kernels.Product:
-            combine: Any = sum if type(kernel) is kernels.Sum else math.prod
+    match kernel:
+        case _ if type(kernel) not in BUILT:
+            pass
+        case kernels.Sum() | kernels.Product():
+            combine = np.add if isinstance(kernel, kernels.Sum) else np.multiply
             parts = [_block(part, X, Z) for part in kernel.parts]
-            return lambda rows, columns: combine(part(rows, columns) for part in parts)
-        case kernels.Scaled:
+            return lambda rows, columns: reduce(combine, (part(rows, columns) for part in parts))
+        case kernels.Scaled():
             return _entrywise(lambda K: K * arb(kernel.factor), _block(kernel.kernel, X, Z))
-        case kernels.Power:
+        case kernels.Power():
             return _entrywise(lambda K: power(K, kernel.exponent), _block(kernel.kernel, X, Z))
-        case kernels.Columns:
-            left = X[:, list(kernel.columns)]
-            return _block(kernel.kernel, left, left if Z is X else Z[:, list(kernel.columns)])
-        case kernels.FeatureMap:
+        case kernels.Columns():
+            chosen = np.array(kernel.columns)
+            left = X[:, chosen]
+            return _block(kernel.kernel, left, left if Z is X else Z[:, chosen])
+        case kernels.FeatureMap():
             left = kernel.features(X)
             return sums.inner_products(left, left if Z is X else kernel.features(Z))
-        case kernels.Spectrum:
+        case kernels.Spectrum():
             counts = _substring_counts([*X, *Z], kernel.k)
             return sums.inner_products(counts[: len(X)], counts[len(X) :])
-        case kernels.Clipped:
+        case kernels.Clipped():
             return _clipped(kernel, X, Z)
     if Z is X:
         return _symmetric(kernel.gram(X).full())
@@ -106,14 +112,16 @@ def _block(kernel: Any, X: Matrix, Z: Matrix) -> Block:
     return lambda rows, columns: balls(gram.block(rows, columns))
 
 
-def _has_supplied_part(kernel: Any) -> bool:
+def _has_supplied_part(kernel: kernels.Kernel) -> bool:
     """Whether `_block` meets a kernel with no formula, outside a feature map."""
-    match type(kernel):
-        case kernels.Sum | kernels.Product:
+    if type(kernel) not in BUILT:
+        return type(kernel) not in FORMULAS
+    match kernel:
+        case kernels.Sum() | kernels.Product():
             return any(map(_has_supplied_part, kernel.parts))
-        case kernels.Scaled | kernels.Power | kernels.Columns:
+        case kernels.Scaled() | kernels.Power() | kernels.Columns():
             return _has_supplied_part(kernel.kernel)
-    return type(kernel) not in (*FORMULAS, kernels.FeatureMap, kernels.Spectrum, kernels.Clipped)
+    return False
 
 
 def _entrywise(function: Callable[[Balls], Balls], block: Block) -> Block:
@@ -132,8 +140,9 @@ def _symmetric(K: Floats) -> Block:
     return block
 
 
-def _clipped(kernel: Any, X: Matrix, Z: Matrix) -> Block:
+def _clipped(kernel: kernels.Clipped, X: Matrix, Z: Matrix) -> Block:
     """⟨P'k(x), P'k(z)⟩. The fitted projection P is a parameter, as a fitted γ is."""
+    assert kernel.projection is not None
     projection, landmarks = ball_matrix(kernel.projection), np.arange(len(kernel.projection))
 
     def features(points: Matrix) -> Balls:
@@ -157,16 +166,16 @@ def _substring_counts(strings: list[str], k: int) -> Matrix:
     return sp.csr_matrix((counts, (rows, columns)), (len(strings), len(numbers) + 1))
 
 
-def _affine(kernel: Any, products: Balls) -> Balls:
+def _affine(kernel: kernels.Polynomial | kernels.Sigmoid, products: Balls) -> Balls:
     return products * arb(kernel.gamma) + arb(kernel.coef0)
 
 
-def _squared_width(kernel: Any) -> arb:
+def _squared_width(kernel: kernels.Cauchy | kernels.Uniform | kernels.Epanechnikov) -> arb:
     with precision(sums.EXACT_BITS):
         return arb(kernel.width) * arb(kernel.width)
 
 
-def _step(kernel: Any, distances: Balls) -> Balls:
+def _step(kernel: kernels.Uniform, distances: Balls) -> Balls:
     limit = _squared_width(kernel)
     values = np.full(distances.shape, ZERO.union(arb(1)), object)
     values[distances <= limit], values[distances > limit] = arb(1), ZERO

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from flint import arb, fmpq
@@ -18,7 +18,7 @@ SIDE = 64  # the lines of `across` handled at a time, which bounds the memory
 DENSE_FROM = 0.1  # the share of entries from which FLINT's dense product beats adding rows
 
 
-def times(lines: Sequence[Line], x: Balls, zero: Any = ZERO) -> Balls:
+def times(lines: Sequence[Line], x: Balls, zero: arb | fmpq = ZERO) -> Balls:
     """The matrix times a vector of balls, or of fractions if `zero` is one."""
     values = x.ravel().tolist()
     return np.array([sum((values[k] * c for k, c in line.items()), zero) for line in lines], object)
@@ -53,7 +53,7 @@ class Tableau(dict[int, Line]):
     """Equations Σ line[k]·x[k] = 0, solved for some basic unknowns in terms of the others."""
 
     @classmethod
-    def of(cls, lines: Iterable[Line], rank: Callable[[int], Any]) -> "Tableau":
+    def of(cls, lines: Iterable[Line], rank: Callable[[int], float]) -> "Tableau":
         """Gauss–Jordan elimination. The basic unknowns are the first that can be, by `rank`."""
         tableau = cls()
         for line in sorted(lines, key=len):  # short lines first, which fill in the least

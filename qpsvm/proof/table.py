@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -13,38 +14,41 @@ from qpsvm.declaration.layout import CANCELLED, Entries, Layout, Table
 from qpsvm.proof.balls import each, fraction
 from qpsvm.proof.sparse import Line
 from qpsvm.runtime import rational
+from qpsvm.runtime.validation import Floats, Objects
 
 
 @dataclass(slots=True)
 class Extended:
     """A fraction, or else a float that is infinite, as a bound is and the ridge of a weight 0."""
 
-    value: Any
+    value: fmpq | float
 
     @classmethod
-    def of(cls, number: Any) -> "Extended":
-        return cls(number if abs(number) == math.inf else fmpq(*number.as_integer_ratio()))
+    def of(cls, number: float | Fraction) -> "Extended":
+        return cls(float(number) if abs(number) == math.inf else fmpq(*number.as_integer_ratio()))
 
     @property
     def finite(self) -> bool:
         return isinstance(self.value, fmpq)
 
-    def _with(self, other: Any, operation: Callable[[Any, Any], Any]) -> "Extended":
+    def _with(self, other: object, operation: Callable[[Any, Any], Any]) -> "Extended":
         if not isinstance(other, Extended):
             return NotImplemented  # an array, which comes back entry by entry
         if self.finite and other.finite:
             return Extended(operation(self.value, other.value))
         # Beside an infinite number, only the sign of a finite one matters.
-        a, b = (int(np.sign(int(x.value.p))) if x.finite else x.value for x in (self, other))
+        a, b = (
+            int(np.sign(int(x.p))) if isinstance(x, fmpq) else x for x in (self.value, other.value)
+        )
         return Extended.of(operation(a, b))
 
-    def __add__(self, other: Any) -> "Extended":
+    def __add__(self, other: object) -> "Extended":
         return self._with(other, operator.add)
 
-    def __mul__(self, other: Any) -> "Extended":
+    def __mul__(self, other: object) -> "Extended":
         return self._with(other, operator.mul)
 
-    def __truediv__(self, other: Any) -> "Extended":
+    def __truediv__(self, other: object) -> "Extended":
         if isinstance(other, Extended) and not other.value:
             return self * Extended(math.inf)
         return self._with(other, operator.truediv)
@@ -63,13 +67,13 @@ def exact_table(layout: Layout, as_written: bool) -> Table:
     With `as_written`, a scalar stands for the short fraction that rounds to it, such as 1/3.
     """
     exact = each(Extended.of)
-    totals: dict[int, Extended] = {}
+    totals: dict[int, Objects] = {}
     for symbol in layout.symbols():  # the formulations declare n as the rounded Σsᵢ
         n, weights = symbol.values.get("n"), symbol.values.get("sᵢ")
         if isinstance(n, float) and weights is not None and n == np.sum(weights):
-            totals[id(n)] = np.sum(exact(weights))
+            totals[id(n)] = np.add.reduce(exact(weights))
 
-    def convert(value: Any) -> Any:
+    def convert(value: float | Floats) -> Objects:
         if id(value) in totals:
             return totals[id(value)]
         return exact(rational.fractions(value) if as_written and np.ndim(value) == 0 else value)
@@ -79,7 +83,7 @@ def exact_table(layout: Layout, as_written: bool) -> Table:
 
 def summed(entries: Entries, size: int) -> list[Line]:
     """The lines of a matrix. As in any declaration, a sum that cancels to rounding means 0."""
-    terms: list[dict[int, list[Any]]] = [{} for _ in range(size)]
+    terms: list[dict[int, list[fmpq]]] = [{} for _ in range(size)]
     for row, column, number in zip(*(part.tolist() for part in entries), strict=True):
         terms[row].setdefault(column, []).append(number.value)
     share = fraction(CANCELLED)
@@ -87,7 +91,7 @@ def summed(entries: Entries, size: int) -> list[Line]:
         {
             k: fmpq(sum(c))
             for k, c in line.items()
-            if abs(sum(c)) > share * sum(abs(term) for term in c)
+            if abs(fmpq(sum(c))) > share * fmpq(sum(abs(term) for term in c))
         }
         for line in terms
     ]

@@ -7,18 +7,21 @@ from inspect import signature
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from qpsvm.backends import SMO
+from qpsvm.backends import SMO, Auto
 from qpsvm.errors import InputError
 from qpsvm.fitting import Kind, Solver, Spaces, Task
 from qpsvm.fitting.task import Parameters, by_sample, cut, training_points, unbound
 from qpsvm.formulations import Formulation, inputs, signs
 from qpsvm.formulations.geometry import known_gram
+from qpsvm.formulations.inputs import ClassWeight
 from qpsvm.kernels import Kernel
 from qpsvm.kernels.algebra import as_kernel
 from qpsvm.kernels.gram import FeatureGram
+from qpsvm.qp import Backend
 from qpsvm.runtime.ownership import frozen
-from qpsvm.runtime.validation import Array, Ints, Matrix, number, vector
+from qpsvm.runtime.validation import Ints, Labels, Matrix, Samples, number, vector
 from qpsvm.solving import solve
 
 CACHE_MB = SMO.cache_mb
@@ -31,7 +34,7 @@ class Cell(NamedTuple):
     """The kernel, the class weights and the formulation's other arguments at one cell of a grid."""
 
     kernel: Kernel
-    class_weight: Any
+    class_weight: ClassWeight
     arguments: dict[str, Any]
 
     @classmethod
@@ -56,12 +59,12 @@ class Study:
     @classmethod
     def of(
         cls,
-        make: Any,
-        X: Any,
-        y: Any,
+        make: signs.Make,
+        X: Samples,
+        y: ArrayLike,
         settings: Parameters,
         cells: Sequence[Parameters],
-        backend: Any,
+        backend: str | Auto | Backend,
         tol: float,
         cache_mb: float,
     ) -> Self:
@@ -104,7 +107,7 @@ class Study:
         return Cell.of({**self.settings, **cell})
 
 
-def listed(name: str, values: Any) -> list[Any]:
+def listed(name: str, values: object) -> list[Any]:
     """The values to try for one parameter."""
     values = values.tolist() if isinstance(values, np.ndarray) else values
     if isinstance(values, str) or not isinstance(values, Sequence) or len(values) == 0:
@@ -135,7 +138,7 @@ def _valid(make: signs.Make, cells: Sequence[Parameters]) -> list[Cell]:
     return valid
 
 
-def _kind(make: signs.Make, X: Matrix, y: Array, each: Parameters, cells: list[Cell]) -> Kind:
+def _kind(make: signs.Make, X: Matrix, y: Labels, each: Parameters, cells: list[Cell]) -> Kind:
     """What `make` predicts, which only a declaration can say. The folds depend on it.
 
     A two-class function needs y as ±1, so it first gets a few samples from across the range of y,
@@ -158,7 +161,7 @@ def _kind(make: signs.Make, X: Matrix, y: Array, each: Parameters, cells: list[C
 
 
 def _declared(
-    make: signs.Make, X: Matrix, samples: Ints, y: Array, each: Parameters, cell: Cell
+    make: signs.Make, X: Matrix, samples: Ints, y: Labels, each: Parameters, cell: Cell
 ) -> Formulation:
     """A declaration that is never solved, and so needs no kernel values."""
     points = frozen(cell.kernel.subset(X, samples, samples))
@@ -167,7 +170,7 @@ def _declared(
         return make(points, y, kernel=cell.kernel, **{**cell.arguments, **cut(each, samples)})
 
 
-def _kind_of(problem: Formulation, make: signs.Make, given: Array, y: Array) -> Kind:
+def _kind_of(problem: Formulation, make: signs.Make, given: Labels, y: Labels) -> Kind:
     if problem.two_classes:
         return Kind.PAIRS
     if problem.classes is not None:

@@ -1,7 +1,7 @@
 """K-fold search over a grid of parameters."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -9,18 +9,22 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from qpsvm.backends import Auto
 from qpsvm.errors import InputError, QPSVMError
 from qpsvm.fitting import Fitter, Kind, Pieces, Space, workers
 from qpsvm.fitting.task import Parameters
+from qpsvm.formulations.signs import Make
 from qpsvm.model import column_names
 from qpsvm.multiclass import OneVsOne, one_vs_one
+from qpsvm.qp import Backend
 from qpsvm.runtime.ownership import private
-from qpsvm.runtime.validation import Ints
+from qpsvm.runtime.validation import Ints, Samples
 from qpsvm.selection.arguments import CACHE_MB, Cell, Study, listed
 from qpsvm.selection.held_out import Decisions, columns, decide, require_pieces
 from qpsvm.selection.results import Failure, Search
-from qpsvm.selection.scoring import Scorer, folds
+from qpsvm.selection.scoring import Folds, Scorer, Scoring, folds
 from qpsvm.solving import Solution
 
 HELD_VALUES = 2**22  # the decision values of one job, unless a single fit has more: 32 MB
@@ -43,17 +47,17 @@ class Chain:
 
 
 def search(
-    formulation: Any,
-    X: Any,
-    y: Any,
+    formulation: Make,
+    X: Samples,
+    y: ArrayLike,
     grid: Mapping[str, Any],
     *,
-    cv: Any = 5,
-    groups: Any = None,
-    scoring: Any = None,
+    cv: Folds = 5,
+    groups: ArrayLike | None = None,
+    scoring: Scoring = None,
     refit: bool = True,
     n_jobs: int | None = None,
-    backend: Any = "auto",
+    backend: str | Auto | Backend = "auto",
     tol: float = 1e-6,
     cache_mb: float = CACHE_MB,
     **settings: Any,
@@ -104,7 +108,7 @@ def search(
     return result
 
 
-def _axes(grid: Any, settings: Parameters) -> dict[str, list[Any]]:
+def _axes(grid: object, settings: Parameters) -> dict[str, list[Any]]:
     if not isinstance(grid, Mapping):
         raise InputError(f'grid must be a mapping such as {{"C": [1, 10]}}, not {grid!r}')
     for name in grid:
@@ -133,7 +137,7 @@ def _chains(study: Study, cells: list[dict[str, Any]], longest: int) -> Iterator
     order = list(range(len(cells)))
     if all(isinstance(cell.get(along), Real) for cell in cells):
         order.sort(key=lambda k: cells[k][along])
-    by_kernel: dict[Any, tuple[Cell, dict[Any, list[tuple[int, Cell]]]]] = {}
+    by_kernel: dict[Hashable, tuple[Cell, dict[Hashable, list[tuple[int, Cell]]]]] = {}
     for k in order:
         try:
             cell = study.at(cells[k])
@@ -217,12 +221,12 @@ def _collected(axes: dict[str, list[Any]], outcomes: list[Outcome], scoring: str
     return result
 
 
-def _refit(study: Study, X: Any, best: Parameters) -> Solution | OneVsOne:
+def _refit(study: Study, X: Samples, best: Parameters) -> Solution | OneVsOne:
     """Fit all samples. The model keeps the names of the columns of `X`, as the user gave it."""
     task, (kernel, class_weight, arguments) = study.task, study.at(best)
     if task.kind is Kind.PAIRS and len(task.classes) > 2:
         make = partial(task.make, **task.by_sample, **arguments)
-        weights = {"sample_weight": task.weight, "class_weight": class_weight}
+        weights: Parameters = {"sample_weight": task.weight, "class_weight": class_weight}
         return one_vs_one(make, X, task.y, kernel=kernel, solver=task.solver, **weights)
     everyone, points = np.arange(task.n), private(task.X)
     pieces = Pieces.of(task, [everyone], class_weight)

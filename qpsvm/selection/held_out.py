@@ -10,7 +10,7 @@ import numpy as np
 from qpsvm.errors import InputError
 from qpsvm.fitting import Alone, Kind, Space, Task, Together
 from qpsvm.model.pairs import winners
-from qpsvm.runtime.validation import Array, Floats, Ints, Mask
+from qpsvm.runtime.validation import Floats, Ints, Labels, Mask
 
 
 def columns(task: Task) -> int:
@@ -60,7 +60,7 @@ class Decisions:
         return cls(task, test, values, levels, np.zeros(settings))
 
     @property
-    def predictions(self) -> Array:
+    def predictions(self) -> Labels:
         """Settings × samples: labels, or else f."""
         task, values = self.task, self.values
         if task.kind is Kind.PAIRS:
@@ -111,7 +111,7 @@ def _decide(piece: Alone, test: Ints, space: Space) -> Floats:
     return solution.model.decision_function(space.new_points(test, piece.samples))
 
 
-def _places(declared: Array | None, classes: Array) -> Ints:
+def _places(declared: Labels | None, classes: Labels) -> Ints:
     """Where the classes of a declaration are among all."""
     if declared is None or not np.isin(declared, classes).all():
         raise InputError(f"the declaration's classes must be labels of y, not {declared}")

@@ -5,11 +5,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from qpsvm.backends import Auto
 from qpsvm.errors import InputError, QPSVMError
 from qpsvm.fitting import Alone, Fitter, Kind, Pieces, Space, workers
+from qpsvm.formulations.signs import Make
+from qpsvm.qp import Backend
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Array, Floats, Ints, Mask
+from qpsvm.runtime.validation import Floats, Ints, Labels, Mask, Samples
 from qpsvm.selection import scoring
 from qpsvm.selection.arguments import CACHE_MB, Cell, Study
 from qpsvm.selection.held_out import Decisions, decide, require_pieces
@@ -35,11 +39,11 @@ class LeaveOneOut:
         The samples whose removal could change the model.
     """
 
-    decision_values: Array
-    predictions: Array
+    decision_values: Floats
+    predictions: Labels
     error: float
     error_name: str
-    refitted: Array
+    refitted: Ints
 
     def __repr__(self) -> str:
         return (
@@ -49,12 +53,12 @@ class LeaveOneOut:
 
 
 def leave_one_out(
-    formulation: Any,
-    X: Any,
-    y: Any,
+    formulation: Make,
+    X: Samples,
+    y: ArrayLike,
     *,
     n_jobs: int | None = None,
-    backend: Any = "auto",
+    backend: str | Auto | Backend = "auto",
     tol: float = 1e-6,
     cache_mb: float = CACHE_MB,
     **settings: Any,

@@ -4,16 +4,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from qpsvm.backends import Auto
 from qpsvm.errors import InputError, QPSVMError
 from qpsvm.fitting import Fitter, Kind, Pieces, Spaces, Task
 from qpsvm.formulations import inputs
+from qpsvm.formulations.signs import Make
+from qpsvm.kernels import Kernel
 from qpsvm.model import column_names
+from qpsvm.qp import Backend
 from qpsvm.runtime.ownership import private
 from qpsvm.runtime.progress import progress
 from qpsvm.runtime.tables import Column, Tabular
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Array, column, number, vector
+from qpsvm.runtime.validation import Floats, Ints, Labels, Samples, column, number, vector
 from qpsvm.selection import scoring
 from qpsvm.selection.arguments import CACHE_MB, Study, listed
 from qpsvm.selection.held_out import Decisions, require_pieces
@@ -34,24 +39,24 @@ class Path(Tabular):
         "error rate", "mean squared error" or "share of misordered pairs".
     """
 
-    C: Array
+    C: Floats
     solutions: list[Solution]
-    train_error: Array
-    validation_error: Array | None
+    train_error: Floats
+    validation_error: Floats | None
     error_name: str
 
     @property
-    def margin(self) -> Array:
+    def margin(self) -> Floats:
         """The width of the margin at each C."""
         return np.array([solution.margin for solution in self.solutions])
 
     @property
-    def n_support(self) -> Array:
+    def n_support(self) -> Ints:
         """The number of support vectors at each C."""
         return np.array([len(solution.support) for solution in self.solutions])
 
     @property
-    def n_bounded(self) -> Array:
+    def n_bounded(self) -> Ints:
         """How many of them are on the edge of the box."""
         return np.array([len(solution.bounded) for solution in self.solutions])
 
@@ -69,13 +74,13 @@ class Path(Tabular):
 
 
 def path(
-    formulation: Any,
-    X: Any,
-    y: Any,
-    C: Any,
+    formulation: Make,
+    X: Samples,
+    y: ArrayLike,
+    C: ArrayLike,
     *,
-    validation: tuple[Any, Any] | None = None,
-    backend: Any = "auto",
+    validation: tuple[Samples, ArrayLike] | tuple[Samples, ArrayLike, ArrayLike] | None = None,
+    backend: str | Auto | Backend = "auto",
     tol: float = 1e-6,
     cache_mb: float = CACHE_MB,
     **settings: Any,
@@ -123,7 +128,9 @@ def path(
     return result
 
 
-def _held_out(task: Task, validation: Any, kernel: Any) -> tuple[Any, Array, Any]:
+def _held_out(
+    task: Task, validation: object, kernel: Kernel
+) -> tuple[Samples, Labels, Labels | None]:
     """The points, y and groups of the validation samples."""
     grouped = scoring.group_of(task) is not None
     if not (isinstance(validation, tuple | list) and len(validation) == 2 + grouped):

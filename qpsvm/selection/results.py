@@ -8,7 +8,7 @@ import numpy as np
 from qpsvm.errors import InputError
 from qpsvm.model import Model
 from qpsvm.multiclass import OneVsOne
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats
 from qpsvm.solving import Solution
 
 
@@ -45,19 +45,19 @@ class Search:
     """
 
     grid: dict[str, list[Any]]
-    scores: Array
-    gaps: Array
+    scores: Floats
+    gaps: Floats
     scoring: str
     failures: list[Failure]
     solution: Solution | OneVsOne | None = None
 
     @property
-    def mean(self) -> Array:
+    def mean(self) -> Floats:
         """The mean score of each cell; NaN if any of its folds failed."""
         return self.scores.mean(axis=-1)
 
     @property
-    def std(self) -> Array:
+    def std(self) -> Floats:
         """The standard deviation of each cell's scores over the folds."""
         return self.scores.std(axis=-1)
 

@@ -1,24 +1,31 @@
 """Folds and scores, as scikit-learn's `GridSearchCV` defines them, and their kin for rankings."""
 
+from collections.abc import Callable, Iterable
 from numbers import Integral
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer, r2_score
-from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.model_selection import BaseCrossValidator, BaseShuffleSplit, GroupKFold, check_cv
 
 from qpsvm.errors import InputError
 from qpsvm.fitting import Kind, Task
 from qpsvm.formulations.order import ordered_pairs
 from qpsvm.model.pairs import ranks
-from qpsvm.runtime.validation import Array, Floats, Ints
+from qpsvm.runtime.validation import Floats, Ints, Labels
 from qpsvm.selection.held_out import Decisions
 
 LARGE = 1e100  # in place of the ±∞ at which a missing class loses, which has no sum
 
+Folds: TypeAlias = (
+    int | BaseCrossValidator | BaseShuffleSplit | Iterable[tuple[ArrayLike, ArrayLike]]
+)
+Scoring: TypeAlias = str | Callable[..., float] | None
 
-def folds(task: Task, cv: Any, groups: Any) -> list[tuple[Ints, Ints]]:
+
+def folds(task: Task, cv: Folds, groups: ArrayLike | None) -> list[tuple[Ints, Ints]]:
     """The training and test samples of each fold."""
     target, group = task.codes if task.kind.classifies else task.y, group_of(task)
     try:
@@ -34,7 +41,7 @@ def folds(task: Task, cv: Any, groups: Any) -> list[tuple[Ints, Ints]]:
     return [(np.sort(_samples(train, task.n)), _samples(test, task.n)) for train, test in pairs]
 
 
-def _samples(chosen: Any, n: int) -> Ints:
+def _samples(chosen: ArrayLike, n: int) -> Ints:
     try:
         samples = np.arange(n)[np.asarray(chosen)]
     except IndexError:
@@ -44,7 +51,7 @@ def _samples(chosen: Any, n: int) -> Ints:
     return samples
 
 
-def group_of(task: Task) -> Array | None:
+def group_of(task: Task) -> Labels | None:
     """The groups within which a ranking compares samples."""
     return task.by_sample.get("group") if task.kind is Kind.ORDER else None
 
@@ -55,16 +62,16 @@ def error_name(task: Task) -> str:
 
 
 def error(
-    task: Task, y: Array, predicted: Array, weight: Floats | None, group: Array | None
+    task: Task, y: Labels, predicted: Labels, weight: Floats | None, group: Labels | None
 ) -> Floats:
     """The error that `error_name` names, for each row of `predicted`."""
     if task.kind is Kind.ORDER:
-        return 1 - _in_order(y, predicted, weight, group)
-    losses = predicted != y if task.kind.classifies else (predicted - y) ** 2
+        return 1 - _in_order(y, predicted.astype(float), weight, group)
+    losses = predicted != y if task.kind.classifies else np.subtract(predicted, y) ** 2
     return np.average(losses, axis=1, weights=weight)
 
 
-def _in_order(y: Array, scores: Floats, weight: Floats | None, group: Array | None) -> Floats:
+def _in_order(y: Labels, scores: Floats, weight: Floats | None, group: Labels | None) -> Floats:
     """The share of the pairs of a group with yᵢ > yⱼ that have f(xᵢ) > f(xⱼ)."""
     i, j = ordered_pairs(np.unique(y, return_inverse=True)[1], group).T
     weight = np.ones(len(i)) if weight is None else weight[i] * weight[j]
@@ -76,7 +83,7 @@ def _in_order(y: Array, scores: Floats, weight: Floats | None, group: Array | No
 class Scorer:
     """Scores decisions. Higher is better."""
 
-    def __init__(self, task: Task, scoring: Any) -> None:
+    def __init__(self, task: Task, scoring: Scoring) -> None:
         usual = {Kind.VALUES: "r2", Kind.ORDER: "share of ordered pairs"}.get(task.kind, "accuracy")
         self.task, self._scorer = task, None
         self.name = usual if scoring is None else getattr(scoring, "__name__", str(scoring))
@@ -107,18 +114,20 @@ class Scorer:
                 outcomes.append(failure)
         return outcomes
 
-    def _usual(self, test: Ints, predictions: Array) -> Floats:
+    def _usual(self, test: Ints, predictions: Labels) -> Floats:
         task = self.task
         y, weight, group = task.y[test], task.weights(test), group_of(task)
         if task.kind is Kind.ORDER:
-            return _in_order(y, predictions, weight, None if group is None else group[test])
+            return _in_order(
+                y, predictions.astype(float), weight, None if group is None else group[test]
+            )
         if task.kind.classifies:
             return np.average(predictions == y, axis=1, weights=weight)
         truth = np.broadcast_to(y, predictions.shape).T
         scores = r2_score(truth, predictions.T, sample_weight=weight, multioutput="raw_values")
         return np.broadcast_to(scores, len(predictions))
 
-    def _given(self, found: Decisions, k: int, predictions: Array) -> float:
+    def _given(self, found: Decisions, k: int, predictions: Labels) -> float:
         assert self._scorer is not None
         task, weight = self.task, self.task.weights(found.test)
         estimator = (_Classifier if task.kind.classifies else _Regressor)(task, predictions)
@@ -129,10 +138,10 @@ class Scorer:
 class _Decided(BaseEstimator):
     """The estimator that a scorer expects. Its "points" are decision values already."""
 
-    def __init__(self, task: Task, predictions: Array) -> None:
+    def __init__(self, task: Task, predictions: Labels) -> None:
         self.task, self.predictions, self.classes_ = task, predictions, task.classes
 
-    def predict(self, values: Floats) -> Array:
+    def predict(self, values: Floats) -> Labels:
         return self.predictions
 
 

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from qpsvm import kernels
 from qpsvm.errors import InputError, KernelNotPSDError, NotSeparableError, QPSVMError
 from qpsvm.formulations import EpsilonSVR, Formulation, HardMargin, SoftMargin
-from qpsvm.runtime.validation import Array, Matrix, option
+from qpsvm.runtime.validation import Floats, Matrix, option
 from qpsvm.solving import Solution
 
 FILES = {"textbook": "textbook.json", "hard": "hard-cases.json"}
@@ -54,7 +54,7 @@ class Case:
     description: str
     kind: str
     X: Matrix
-    y: Array
+    y: Floats
     kernel: kernels.Kernel
     settings: dict[str, Any]
     expect: dict[str, Any]

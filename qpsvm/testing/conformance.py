@@ -14,7 +14,7 @@ from qpsvm.kernels import Linear, Polynomial
 from qpsvm.problems import Problem
 from qpsvm.qp import QP, Backend, Options, Result
 from qpsvm.runtime.streams import captured
-from qpsvm.runtime.validation import Array, dense, number
+from qpsvm.runtime.validation import Floats, dense, number
 from qpsvm.solving import Solution, solve
 from qpsvm.testing.catalogue import Case, cases
 
@@ -156,7 +156,7 @@ class _Watched:
         return self.backend.name
 
     def solve(self, qp: QP, options: Options) -> Result:
-        def contents() -> Array:
+        def contents() -> Floats:
             parts = (qp.P, qp.q, qp.A, qp.l, qp.u)
             return np.concatenate([dense(part).ravel() for part in parts])
 

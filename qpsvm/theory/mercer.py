@@ -1,14 +1,14 @@
 """Mercer's condition and Mercer's expansion, on a sample of points."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from qpsvm.errors import KernelNotPSDError
 from qpsvm.kernels import psd
+from qpsvm.kernels.algebra import KernelLike
 from qpsvm.kernels.clipped import positive_spectrum, projected
-from qpsvm.runtime.validation import Floats, integer, require_room
+from qpsvm.runtime.validation import Floats, Samples, integer, require_room
 from qpsvm.theory.rkhs import against, fitted, mercer_kernel
 
 
@@ -32,7 +32,7 @@ class MercerTest:
         return f"not a Mercer kernel: v'Kv = {self.value:.3g} for v = {shown}"
 
 
-def mercer_test(kernel: Any, X: Any) -> MercerTest:
+def mercer_test(kernel: KernelLike, X: Samples) -> MercerTest:
     """Test Σᵢⱼ vᵢvⱼK(xᵢ, xⱼ) ≥ 0 for all v, in O(n³).
 
     A failure proves that K is not a Mercer kernel. A pass speaks only for these points.
@@ -57,20 +57,20 @@ class MercerExpansion:
         The λₖ that are positive beyond rounding, largest first: those of K/n.
     """
 
-    def __init__(self, kernel: Any, X: Any) -> None:
+    def __init__(self, kernel: KernelLike, X: Samples) -> None:
         self.kernel, self.X = fitted(kernel, X)
         values, self._projection = positive_spectrum(self.kernel, self.X, None)
         mercer_kernel(self.kernel, self.X)  # second, since its size limit is the higher one
         self.eigenvalues = values / self.X.shape[0]
 
-    def features(self, Z: Any, rank: int | None = None) -> Floats:
+    def features(self, Z: Samples, rank: int | None = None) -> Floats:
         """The feature map (√λₖ·ψₖ(z)), cut after `rank` terms, for each row of Z."""
         projection = self._projection[:, : None if rank is None else integer("rank", rank)]
         gram = against(self.kernel, Z, self.X)
         require_room("The features", (gram.shape[0], projection.shape[1]), "Lower the rank.")
         return projected(gram, projection)
 
-    def eigenfunctions(self, Z: Any, rank: int | None = None) -> Floats:
+    def eigenfunctions(self, Z: Samples, rank: int | None = None) -> Floats:
         """ψₖ(z), with a row for each point of Z and a column for each k up to `rank`."""
         features = self.features(Z, rank)
         return features / np.sqrt(self.eigenvalues[: features.shape[1]])

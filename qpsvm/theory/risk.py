@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.formulations import SVDD
-from qpsvm.runtime.validation import integer, number, option
+from qpsvm.kernels.algebra import KernelLike
+from qpsvm.runtime.validation import Samples, integer, number, option
 from qpsvm.solving import Solution, solve
 from qpsvm.theory.rkhs import mercer_kernel, near_origin, solved
 
 
-def radius(X: Any, kernel: Any = None, *, about: str = "centre") -> float:
+def radius(X: Samples, kernel: KernelLike = None, *, about: str = "centre") -> float:
     """The radius R of a ball in feature space that holds every Φ(xᵢ).
 
     It is the smallest such ball for ``about="centre"``, and max √K(xᵢ, xᵢ) for ``"origin"``.

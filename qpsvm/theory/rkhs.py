@@ -1,15 +1,25 @@
 """Functions and distances in the reproducing kernel Hilbert space of a kernel."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from qpsvm.errors import InputError, KernelNotPSDError
 from qpsvm.kernels import Kernel, Linear, psd
-from qpsvm.kernels.algebra import GRAM_MATRICES, as_kernel
+from qpsvm.kernels.algebra import GRAM_MATRICES, KernelLike, as_kernel
 from qpsvm.kernels.gram import Gram
-from qpsvm.runtime.validation import Array, Matrix, dense, is_sparse, number, require_room, vector
+from qpsvm.runtime.validation import (
+    Floats,
+    Matrix,
+    Samples,
+    dense,
+    is_sparse,
+    number,
+    require_room,
+    vector,
+)
 from qpsvm.solving import Solution
 
 
@@ -21,7 +31,7 @@ class RKHSFunction:
 
     __array_ufunc__ = None  # so that a NumPy scalar times a function reaches __rmul__
 
-    def __init__(self, kernel: Any, X: Any, coef: Any = None) -> None:
+    def __init__(self, kernel: KernelLike, X: Samples, coef: ArrayLike | None = None) -> None:
         self.kernel, self.X = mercer_kernel(kernel, X)
         n = self.X.shape[0]
         self.coef = np.ones(n) if coef is None else vector("coef", coef, n)
@@ -38,7 +48,7 @@ class RKHSFunction:
             coef = coef.reshape(len(coef), -1)[:, output]
         return cls(d.kernel, d.layout.points, coef)
 
-    def __call__(self, Z: Any) -> Array:
+    def __call__(self, Z: Samples) -> Floats:
         """f(z) for each row of Z."""
         gram, used = against(self.kernel, Z, self.X), np.flatnonzero(self.coef)
         n = gram.shape[0]
@@ -77,7 +87,7 @@ class RKHSFunction:
     def __repr__(self) -> str:
         return f"RKHSFunction({self.kernel}, {np.count_nonzero(self.coef)} terms)"
 
-    def _require_same_space(self, other: Any) -> "RKHSFunction":
+    def _require_same_space(self, other: object) -> "RKHSFunction":
         if not isinstance(other, RKHSFunction):
             raise InputError(f"an RKHSFunction combines with another, not {type(other).__name__}")
         if self.kernel != other.kernel:
@@ -94,7 +104,7 @@ class RKHSFunction:
         return other
 
 
-def kernel_distance(kernel: Any, X: Any, Z: Any = None) -> Array:
+def kernel_distance(kernel: KernelLike, X: Samples, Z: Samples | None = None) -> Floats:
     """The matrix of ‖Φ(x) − Φ(z)‖ = √(K(x, x) − 2K(x, z) + K(z, z)); Z defaults to X."""
     kernel = as_kernel(kernel)
     if Z is not None and kernel.domain == GRAM_MATRICES:
@@ -139,7 +149,7 @@ def near_origin(kernel: Kernel, *sets: Matrix) -> tuple[Matrix, ...]:
     )
 
 
-def fitted(kernel: Any, X: Any) -> tuple[Kernel, Matrix]:
+def fitted(kernel: KernelLike, X: Samples) -> tuple[Kernel, Matrix]:
     """The kernel fitted to X, and X as it takes it."""
     kernel = as_kernel(kernel)
     X = kernel.check(X)
@@ -149,7 +159,7 @@ def fitted(kernel: Any, X: Any) -> tuple[Kernel, Matrix]:
     return kernel, X
 
 
-def mercer_kernel(kernel: Any, X: Any) -> tuple[Kernel, Matrix]:
+def mercer_kernel(kernel: KernelLike, X: Samples) -> tuple[Kernel, Matrix]:
     """`fitted`, for a kernel that must be positive semidefinite on X."""
     kernel, X = fitted(kernel, X)
     if not kernel.psd:
@@ -157,7 +167,7 @@ def mercer_kernel(kernel: Any, X: Any) -> tuple[Kernel, Matrix]:
     return kernel, X
 
 
-def against(kernel: Kernel, Z: Any, X: Matrix) -> Gram:
+def against(kernel: Kernel, Z: Samples, X: Matrix) -> Gram:
     """The lazy matrix K(z, x) between a user's new points and the points of a fitted kernel."""
     Z = kernel.check(Z, "Z")
     if Z.shape[1:] != X.shape[1:]:
@@ -165,7 +175,7 @@ def against(kernel: Kernel, Z: Any, X: Matrix) -> Gram:
     return kernel.gram(Z, kernel.landmarks(X, np.arange(X.shape[0])))
 
 
-def solved(solution: Any) -> Solution:
+def solved(solution: object) -> Solution:
     """`solution`, if it is one."""
     if not isinstance(solution, Solution):
         raise InputError(f"pass the Solution that solve returns, not {type(solution).__name__}")

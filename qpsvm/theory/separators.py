@@ -1,15 +1,16 @@
 """Whether a plane separates the classes, and the perceptron, which finds just any such plane."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.errors import NotCertifiedError, NotSeparableError
 from qpsvm.formulations import HardMargin, inputs
 from qpsvm.kernels import Linear
+from qpsvm.kernels.algebra import KernelLike
 from qpsvm.model import Model, column_names
-from qpsvm.runtime.validation import Array, integer
+from qpsvm.runtime.validation import Floats, Samples, integer
 from qpsvm.solving import solve
 from qpsvm.solving.infeasibility import obstruction
 from qpsvm.theory.rkhs import mercer_kernel
@@ -23,8 +24,8 @@ class Separability:
     """
 
     reason: str
-    witness: Array | None = None
-    weights: Array | None = None
+    witness: Floats | None = None
+    weights: Floats | None = None
 
     def __bool__(self) -> bool:
         return self.weights is None
@@ -33,7 +34,9 @@ class Separability:
         return self.reason
 
 
-def separable(X: Any, y: Any, *, kernel: Any = None, bias: bool = True) -> Separability:
+def separable(
+    X: Samples, y: ArrayLike, *, kernel: KernelLike = None, bias: bool = True
+) -> Separability:
     """Whether some f = ⟨w, Φ(x)⟩ + b has yᵢf(xᵢ) > 0 for every sample.
 
     Raises `NotCertifiedError` if float64 can prove neither answer.
@@ -74,7 +77,12 @@ class Perceptron:
 
 
 def perceptron(
-    X: Any, y: Any, *, kernel: Any = None, bias: bool = True, max_updates: int = 10_000
+    X: Samples,
+    y: ArrayLike,
+    *,
+    kernel: KernelLike = None,
+    bias: bool = True,
+    max_updates: int = 10_000,
 ) -> Perceptron:
     """Cycle through the samples in order, and where yᵢf(xᵢ) ≤ 0 add yᵢΦ(xᵢ) to w and yᵢ to b.
 
