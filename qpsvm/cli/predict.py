@@ -135,7 +135,7 @@ def _score(model: Model, y: Labels, predicted: Labels) -> str:
             return "Not scored: the file's targets are text, and the model predicts numbers"
         if model.metadata.get("ranking"):
             return _order_score(y, predicted)
-        # Importing sklearn.metrics for these formulas would take longer than the whole command.
+        # Importing sklearn.metrics for these formulas would nearly double the time on a CSV file.
         error = np.mean(np.subtract(y, predicted) ** 2)
         return f"Mean squared error {error:.6g}" + (
             f", R² {1 - error / y.var():.4f}" if y.var() else ""
