@@ -1,6 +1,6 @@
 """Solvers for a `QP`. Each imports its engine only when it is asked to solve."""
 
-from typing import Any
+from typing import cast
 
 from qpsvm.backends.auto import Auto
 from qpsvm.backends.coordinate import Coordinate
@@ -34,7 +34,7 @@ BUILT_IN: dict[str, Backend] = {
 }
 
 
-def as_backend(backend: Any) -> Backend:
+def as_backend(backend: object) -> Backend:
     """A backend from its name, or the object itself if it has `name` and `solve`."""
     if isinstance(backend, str):
         return BUILT_IN[option("backend", backend, BUILT_IN)]
@@ -43,4 +43,4 @@ def as_backend(backend: Any) -> Backend:
             "backend must be a name, or an object with a `name` and a method "
             f"`solve(qp, options)`, not {backend!r}"
         )
-    return backend
+    return cast(Backend, backend)

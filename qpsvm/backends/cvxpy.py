@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,6 +18,9 @@ from qpsvm.runtime.forks import importing
 from qpsvm.runtime.interrupts import borrowed_sigint, forward_sigint
 from qpsvm.runtime.streams import captured
 from qpsvm.runtime.validation import is_sparse, option
+
+if TYPE_CHECKING:
+    import cvxpy as cp
 
 # At their defaults these engines stop short of 1e-6, or call a bounded problem unbounded.
 ACCURATE: dict[str, dict[str, Any]] = {
@@ -125,7 +128,7 @@ class CVXPY:
         return result
 
     def _run_or_retry(
-        self, problem: Any, solver: str, settings: dict[str, Any], limits: EngineLimits
+        self, problem: "cp.Problem", solver: str, settings: dict[str, Any], limits: EngineLimits
     ) -> tuple[Any, float]:
         """`_run`, and once more with `STURDY` settings if the engine broke down within `limits`."""
         import cvxpy as cp
@@ -151,7 +154,7 @@ class CVXPY:
             raise InputError(f"{solver} refuses the settings {given}: {error!r}") from error
 
 
-def _run(problem: Any, solver: str, settings: Mapping[str, Any]) -> tuple[Any, float]:
+def _run(problem: "cp.Problem", solver: str, settings: Mapping[str, Any]) -> tuple[Any, float]:
     """The solution and the seconds, by the steps of Problem.solve, which would also warn."""
     own = dict(settings)
     verbose = own.pop("verbose", False)
@@ -187,7 +190,7 @@ def _entries(qp: QP) -> int:
     return factor_entries(qp) + qp.A.nnz
 
 
-def _quadratic(qp: QP, x: Any) -> Any:
+def _quadratic(qp: QP, x: "cp.Variable") -> "cp.Expression":
     """x'Px; through a thin factor where there is one, which is many times faster."""
     import cvxpy as cp
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.backends.ipm import IPM
 from qpsvm.backends.limits import Limits
@@ -14,7 +15,7 @@ from qpsvm.errors import DeclinedError, TooLargeError
 from qpsvm.qp import QP, BoxQP, Options, Program, Result
 from qpsvm.runtime.forks import importing
 from qpsvm.runtime.rational import fractions
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Objects
 
 MAX_ROWS = 200  # the digits of the fractions grow with the rows
 DENOMINATOR = 10**6  # where α is not unique its starting values may stay, so they are kept simple
@@ -61,14 +62,14 @@ class _Pivots:
     def __init__(
         self,
         qp: BoxQP,
-        guess: Array,
-        Q: Array,
-        target: Array,
-        lower: Array,
-        upper: Array,
-        ridge: Array,
-        E: Array,
-        cost: Array,
+        guess: Floats,
+        Q: Objects,
+        target: Objects,
+        lower: Objects,
+        upper: Objects,
+        ridge: Objects,
+        E: Objects,
+        cost: Objects,
         unit: Fraction,
     ) -> None:
         self.group, self.groups, self.count = qp.equalities.group, qp.equalities.count, 0
@@ -83,7 +84,7 @@ class _Pivots:
         self.basis, self.members = firsts, _flint(self.group[:, None] == np.arange(self.groups))
         self._start(qp, guess, _solve(self.patterns.T, _flint(cost)), unit)
 
-    def _start(self, qp: BoxQP, alpha: Array, totals: Array, unit: Fraction) -> None:
+    def _start(self, qp: BoxQP, alpha: Floats, totals: Objects, unit: Fraction) -> None:
         """Begin at `alpha`, a floating-point answer, and meet the equalities exactly."""
         simple = [Fraction(a).limit_denominator(DENOMINATOR) for a in np.nan_to_num(alpha)]
         self.z = _flint(np.array(simple) * unit * self.flip)
@@ -123,7 +124,7 @@ class _Pivots:
             self.basis, self.residual = basis, self.residual - _times(self.H[:, basis], move)
             self.z[basis] += move
 
-    def _solve_on(self, basis: list[int], gradients: Array, sums: Array) -> Array:
+    def _solve_on(self, basis: list[int], gradients: Objects, sums: Objects) -> Objects:
         """The move of `basis` that takes `gradients` off it, up to a level, and adds `sums`."""
         members, corner = self.members[basis], _flint(np.zeros((self.groups, self.groups)))
         kkt = np.block([[self.H[np.ix_(basis, basis)], members], [members.T, corner]])
@@ -173,21 +174,21 @@ class _Pivots:
                 self.basis.append(row)
                 return True
 
-    def _room(self, row: Any, way: Any) -> Any:
+    def _room(self, row: int, way: Any) -> Any:
         bound = self.upper[row] if way > 0 else self.lower[row]
         return None if bound is None else abs(bound - self.z[row])
 
-    def _levels(self) -> Array:
+    def _levels(self) -> Objects:
         """Each group's common gradient, then 0 for the rows in no group."""
         levels = _flint(np.zeros(self.groups + 1))
         levels[self.group[self.basis]] = self.residual[self.basis]
         return levels
 
-    def answer(self) -> tuple[Array, Array, Fraction]:
+    def answer(self) -> tuple[Objects, Objects, Fraction]:
         """α, u and the objective. A level that no free row fixes is the middle of its interval."""
         levels = self._levels()[:-1]
         for g in range(self.groups):
-            rows = np.flatnonzero(self.group == g)
+            rows = np.flatnonzero(self.group == g).tolist()
             up, down = (
                 [self.residual[r] for r in rows if self._room(r, way) != 0] for way in (1, -1)
             )
@@ -202,7 +203,7 @@ def _sign(value: Any) -> int:
     return 1 if value > 0 else -1
 
 
-def _flint(values: Array) -> Array:
+def _flint(values: ArrayLike) -> Objects:
     """An array of FLINT rationals, which are far faster than `Fraction`; None for infinity."""
     with importing:
         from flint import fmpq
@@ -213,16 +214,16 @@ def _flint(values: Array) -> Array:
     return np.frompyfunc(convert, 1, 1)(values)
 
 
-def _matrix(values: Array) -> Any:
+def _matrix(values: Objects) -> Any:
     with importing:
         from flint import fmpq_mat
 
-    return fmpq_mat(len(values), values.shape[1] if values.ndim > 1 else 1, list(values.flat))
+    return fmpq_mat(len(values), values.shape[1] if values.ndim > 1 else 1, values.ravel().tolist())
 
 
-def _solve(matrix: Array, vector: Array) -> Array:
+def _solve(matrix: Objects, vector: Objects) -> Objects:
     return np.array(_matrix(matrix).solve(_matrix(vector)).entries(), object)
 
 
-def _times(matrix: Array, vector: Array) -> Array:
+def _times(matrix: Objects, vector: Objects) -> Objects:
     return np.array((_matrix(matrix) * _matrix(vector)).entries(), object)

@@ -1,9 +1,10 @@
 """All that a backend receives and returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from fractions import Fraction
+from typing import NamedTuple, Protocol
 
-from qpsvm.runtime.validation import Floats, Ints, Sparse
+from qpsvm.runtime.validation import Floats, Ints, Objects, Sparse
 
 
 class QP(Protocol):
@@ -72,7 +73,7 @@ class Result:
     vertex: bool = False
     w: Floats | None = None
     trace: list[Step] = field(default_factory=list)
-    exact: Any = None
+    exact: tuple[Objects, Objects, Fraction] | None = None
 
 
 @dataclass(frozen=True)

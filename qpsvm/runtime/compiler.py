@@ -9,15 +9,18 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite.binding import add_symbol
+from llvmlite.binding import ModuleRef, add_symbol
 from numba import types
 from numba.core import cgutils
 from numba.core.boxing import box_tuple
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.pythonapi import _boxers
 from numba.core.serialize import dumps
@@ -31,22 +34,54 @@ forks.wait_for(global_compiler_lock)
 # Numba looks for changes in a function's own file only, though the machine code also holds the
 # functions and constants that it uses from other files.
 _SOURCES = (sources.AT_IMPORT, sources.of_compiled_code())
+_ALWAYS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def callee_for(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """`function` as other compiled code calls it."""
+    inner: dict[str, Any] = {"pipeline_class": _Deferred, "no_cpython_wrapper": True}
+    callee: Any = numba.njit(function, **(_ALWAYS | inner | options))
+    if callee is not function:
+        # Numba would compile a function anew for each constant that it is called with.
+        template = callee.get_call_template
+        callee.get_call_template = lambda given, named: template(
+            tuple(map(types.unliteral, given)), named
+        )
+    return callee
 
 
 def dispatcher_for(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """What compiles and runs `function`; see `jit.compiled`."""
-    always: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher: Any = numba.njit(function, **(always | options))
+    """`function` as Python calls it; see `jit.compiled`."""
+    dispatcher: Any = numba.njit(function, **(_ALWAYS | options))
     if dispatcher is function:  # NUMBA_DISABLE_JIT; machine code overflows without a warning
         return np.errstate(all="ignore")(function)
-    # Numba would compile a function anew for each constant that it is called with.
-    template = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda given, named: template(
-        tuple(map(types.unliteral, given)), named
-    )
     with suppress(RuntimeError, OSError):  # no folder is writable
         dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+class _Unoptimised(JITCodeLibrary):
+    """Code that is only linked into its callers."""
+
+    codegen = SimpleNamespace(set_env=lambda name, env: None)  # it has no memory to write that to
+
+    def _optimize_functions(self, module: ModuleRef) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+class _Deferred(Compiler):
+    """Leaves optimising to the function that Python calls. Numba would repeat it at each level."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _Unoptimised(self.state.targetctx.codegen(), "callee")
 
 
 @intrinsic

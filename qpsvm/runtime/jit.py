@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import update_wrapper
 from importlib import import_module
+from types import ModuleType
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from qpsvm.runtime.cached import cached_property
@@ -21,13 +22,12 @@ class Compiled(Generic[Arguments, Value]):
 
     @cached_property
     def dispatcher(self) -> Any:
-        with importing:
-            compiler = import_module("qpsvm.runtime.compiler")
-        return compiler.dispatcher_for(self.py_func, self.targetoptions)
+        return _compiler().dispatcher_for(self.py_func, self.targetoptions)
 
-    @property
+    @cached_property
     def _numba_type_(self) -> Any:
-        return self.dispatcher._numba_type_
+        self._callee = _compiler().callee_for(self.py_func, self.targetoptions)  # held weakly
+        return self._callee._numba_type_
 
     def __call__(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
         try:
@@ -37,6 +37,11 @@ class Compiled(Generic[Arguments, Value]):
             while isinstance(cause, SystemError) and cause.__cause__:
                 cause = cause.__cause__
             raise cause from None
+
+
+def _compiler() -> ModuleType:
+    with importing:
+        return import_module("qpsvm.runtime.compiler")
 
 
 def compiled(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:
@@ -61,11 +66,3 @@ def borrowed(arrays: Value) -> Value:
     that Python calls, which outlive the call, and nothing that is returned may be a view of them.
     """
     return arrays
-
-
-def inlined(function: Callable[Arguments, Value]) -> Compiled[Arguments, Value]:
-    """Like `compiled`, for a step that only calls others.
-
-    Numba optimises all that a function calls once more, so each level of calls costs seconds.
-    """
-    return Compiled(function, fastmath={"contract"}, inline="always")

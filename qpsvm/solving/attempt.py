@@ -14,7 +14,7 @@ from qpsvm.problems import Answer, Dual, Problem
 from qpsvm.qp import QP, Backend, Options, Result, Step
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Array
+from qpsvm.runtime.validation import Floats, Mask, Objects
 from qpsvm.solving import bias
 from qpsvm.solving.solution import ExactSolution, Solution
 
@@ -97,7 +97,7 @@ class _Run:
     def formulation(self) -> Formulation:
         return self.problem.formulation
 
-    def refined(self, answer: Answer, w_on_factor: Array | None = None) -> Solution | None:
+    def refined(self, answer: Answer, w_on_factor: Floats | None = None) -> Solution | None:
         """The Newton finish of `answer`, or None if it is not near enough for one."""
         dual = Dual(self.formulation).scaled(self.problem.horizon)
         qp, w = dual.to_qp(), dual.to_w(answer) if w_on_factor is None else w_on_factor
@@ -125,7 +125,7 @@ class _Run:
         point = point.at(u)
         kkt = assess(point, self.tol)
 
-        def samples(rows: Array) -> Array:
+        def samples(rows: Mask) -> Mask:
             return d.S.touches(rows & (d.owner >= 0))[: d.n]
 
         full = ~room.can_rise | (
@@ -174,11 +174,11 @@ def _usable(backend: Backend, qp: QP, result: Result) -> Result:
         )
     x, y = (None if v is None else np.asarray(v, float) for v in (result.x, result.y))
     if all(v is None or np.isfinite(v).all() for v in (x, y, result.w)):
-        return replace(result, x=cast(Array, x), y=y)
+        return replace(result, x=cast(Floats, x), y=y)
     return replace(result, x=np.zeros(len(qp.q)), y=np.zeros(len(qp.l)), w=None)
 
 
-def _exact(d: Formulation, alpha: Array, u: Array, objective: Fraction) -> ExactSolution:
+def _exact(d: Formulation, alpha: Objects, u: Objects, objective: Fraction) -> ExactSolution:
     """The exact answer, with its gap from the declared loss on exact kernel values."""
     rows = Dual(d).rational()
     supply = rows["Q"] @ alpha

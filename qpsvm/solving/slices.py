@@ -9,8 +9,9 @@ from qpsvm.certificate import conditions
 from qpsvm.certificate.residuals import Claim, Declared
 from qpsvm.kernels.source import Source, evaluate
 from qpsvm.qp import levels, yardsticks
-from qpsvm.runtime.jit import borrowed, compiled, inlined
+from qpsvm.runtime.jit import borrowed, compiled
 from qpsvm.runtime.validation import EPS, Floats, Ints, Mask
+from qpsvm.solving.warm import Box, carry
 
 MEASURES = len(conditions.Measures._fields)
 RETURN_AFTER = 2e8  # nanoseconds of work; Python then gets its chance to see Ctrl-C
@@ -90,7 +91,8 @@ def solve_slices(
         own, alpha = rows[starts[p] : starts[p + 1]], found.alpha[starts[p] : starts[p + 1]]
         if follows[p]:
             earlier = slice(starts[p - 1], starts[p])
-            _carry(table, rows[earlier], found.alpha[earlier], own, alpha)
+            old = Box(table.lower, table.upper, rows[earlier])
+            carry(found.alpha[earlier], old, Box(table.lower, table.upper, own), alpha)
         order = _live_by_group(table, own, alpha)
         size = len(order)
         if size == 0:
@@ -127,17 +129,6 @@ def solve_slices(
 
 
 @compiled
-def _carry(table: Table, old_rows: Ints, old: Floats, rows: Ints, alpha: Floats) -> None:
-    """Start from the answer to a like problem. An α on a bound moves with the bound."""
-    for k in range(len(rows)):
-        was, now, alpha[k] = old_rows[k], rows[k], old[k]
-        if old[k] != 0 and old[k] == table.upper[was] and table.upper[now] < np.inf:
-            alpha[k] = table.upper[now]
-        if old[k] != 0 and old[k] == table.lower[was] and table.lower[now] > -np.inf:
-            alpha[k] = table.lower[now]
-
-
-@compiled
 def _live_by_group(table: Table, rows: Ints, alpha: Floats) -> Ints:
     """The positions of the rows that are switched on, by group. The others get α = 0."""
     order, size = np.empty(len(rows), np.int64), 0
@@ -150,7 +141,7 @@ def _live_by_group(table: Table, rows: Ints, alpha: Floats) -> Ints:
     return order[:size]
 
 
-@inlined
+@compiled
 def _oriented(table: Table, source: Source, chosen: Ints, scratch: Scratch) -> tuple[Small, Floats]:
     """The dual of some rows in orientation·α, and each row's norm over a typical one's."""
     size, template = len(chosen), table.template[chosen[0]]
@@ -185,7 +176,7 @@ def _oriented(table: Table, source: Source, chosen: Ints, scratch: Scratch) -> t
     return qp, distance
 
 
-@inlined
+@compiled
 def _certify(
     table: Table,
     source: Source,

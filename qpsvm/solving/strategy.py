@@ -1,7 +1,8 @@
 """Try backends in turn, and explain a failure."""
 
 import time
-from typing import Any
+
+from numpy.typing import ArrayLike
 
 from qpsvm.backends import Auto
 from qpsvm.errors import DeclinedError, InputError, NotCertifiedError, TooLargeError
@@ -26,7 +27,7 @@ def solve(
     tol: float = 1e-6,
     max_iter: int | None = None,
     time_limit: float | None = None,
-    start: Any = None,
+    start: Solution | ArrayLike | None = None,
     refine: bool = True,
     strict: bool = True,
 ) -> Solution:
@@ -97,7 +98,7 @@ def solve(
     return solution
 
 
-def formulation_of(problem: Any) -> Formulation:
+def formulation_of(problem: object) -> Formulation:
     """The formulation itself, given it or one of its sides."""
     found = problem.formulation if isinstance(problem, Problem) else problem
     if not isinstance(found, Formulation):
@@ -115,12 +116,12 @@ def _beyond_float64(solution: Solution) -> bool:
     return large and solution.engine_status == "solved" and noise(solution) > solution.kkt.tol / 10
 
 
-def _initial(formulation: Formulation, start: Any) -> Answer | None:
+def _initial(formulation: Formulation, start: Solution | ArrayLike | None) -> Answer | None:
     if start is None:
         return None
-    known = isinstance(start, Solution)
-    alpha = vector("start", start.alpha if known else start, len(formulation.target))
-    if known:
-        alpha = moved(alpha, start.formulation, formulation)
-    same_variables = known and start.formulation.layout.variables == formulation.layout.variables
+    if not isinstance(start, Solution):
+        return Answer(vector("start", start, len(formulation.target)))
+    old = start.formulation
+    alpha = moved(vector("start", start.alpha, len(formulation.target)), old, formulation)
+    same_variables = old.layout.variables == formulation.layout.variables
     return Answer(alpha, start.point.u if same_variables else None)

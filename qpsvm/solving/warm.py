@@ -1,20 +1,38 @@
 """Carry multipliers over to a similar problem."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from qpsvm.formulations import Formulation
+from qpsvm.runtime.jit import compiled
 from qpsvm.runtime.validation import Floats, Ints, Mask
 
 
-def moved(alpha: Floats, old: Formulation, new: Formulation, rows: Ints | None = None) -> Floats:
-    """`alpha` of `old` as a start for `new`: an α on a bound other than 0 moves with that bound.
+class Box(NamedTuple):
+    """The bounds ``lower[rows]`` and ``upper[rows]``."""
 
-    `rows` are the rows of `old` that `new` has, in order; by default all.
-    """
-    kept = slice(None) if rows is None else rows
-    before = start = alpha[kept]
-    for was, now in ((old.upper, new.upper), (old.lower, new.lower)):
-        start = np.where((before == was[kept]) & (before != 0) & np.isfinite(now), now, start)
+    lower: Floats
+    upper: Floats
+    rows: Ints
+
+
+@compiled
+def carry(alpha: Floats, old: Box, new: Box, start: Floats) -> None:
+    """Copy `alpha` to `start`, but an α on a bound other than 0 moves with that bound."""
+    for k in range(len(alpha)):
+        was, now, start[k] = old.rows[k], new.rows[k], alpha[k]
+        if alpha[k] != 0 and alpha[k] == old.upper[was] and new.upper[now] < np.inf:
+            start[k] = new.upper[now]
+        if alpha[k] != 0 and alpha[k] == old.lower[was] and new.lower[now] > -np.inf:
+            start[k] = new.lower[now]
+
+
+def moved(alpha: Floats, old: Formulation, new: Formulation, rows: Ints | None = None) -> Floats:
+    """`alpha` of `old` as a start for `new`, which has those `rows` of it; by default all."""
+    own, start = np.arange(len(new.target)), np.empty(len(new.target))
+    kept = own if rows is None else rows
+    carry(alpha[kept], Box(old.lower, old.upper, kept), Box(new.lower, new.upper, own), start)
     return start
 
 

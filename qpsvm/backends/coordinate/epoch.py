@@ -1,14 +1,13 @@
 """The compiled loop of coordinate ascent."""
 
-from typing import Any
-
+from qpsvm.kernels.tiles import Compressed
 from qpsvm.runtime.jit import compiled_sum
 from qpsvm.runtime.validation import Floats, Ints
 
 
 @compiled_sum
 def epoch(
-    X: Any,
+    X: Compressed,
     rows: Ints,
     E: Floats,
     live: Ints,

@@ -15,7 +15,7 @@ from qpsvm.kernels.source import Source, evaluate
 from qpsvm.kernels.tiles import add_rows
 from qpsvm.qp import tuning, yardsticks
 from qpsvm.qp.yardsticks import Scales
-from qpsvm.runtime.jit import compiled, inlined
+from qpsvm.runtime.jit import compiled
 from qpsvm.runtime.validation import Floats, Ints
 
 Entry = TypeVar("Entry", np.float64, np.int64)
@@ -117,7 +117,7 @@ def _at(values: NDArray[Entry], chosen: Ints) -> NDArray[Entry]:
     return out
 
 
-@inlined
+@compiled
 def _hessian(qp: Small, source: Source, columns: Columns, chosen: Ints) -> Floats:
     """The Hessian on some rows. Most will not move, so none is worth a column yet."""
     size, samples, signs = len(chosen), _at(qp.sample, chosen), _at(qp.sign, chosen)
@@ -142,7 +142,7 @@ def _hessian(qp: Small, source: Source, columns: Columns, chosen: Ints) -> Float
     return H
 
 
-@inlined
+@compiled
 def _move(
     qp: Small,
     source: Source,
