@@ -283,6 +283,9 @@ class Formulation(Program):
             w, b, origin = point.w, float(point.u @ self.offset), self.origin
         used = np.flatnonzero(point.coef.reshape(self.S.points, -1).any(axis=1) & (w is None))
         u, semiparametric = point.variables, len(self.parts.columns) > 0
+        # If no row sees a constant in f, only the order of its values means anything.
+        sees_constant = self.signs[self.owner >= 0].any()
+        ranks = self.classes is None and self.S.outputs == 1 and not sees_constant
         return Model(
             self.kernel,
             self.kernel.landmarks(self.layout.points, used),
@@ -297,6 +300,7 @@ class Formulation(Program):
             thresholds=u[self.layout.variables[self.thresholds]] if self.thresholds else None,
             columns=self.parts.columns if semiparametric else None,
             beta=u[self.parts.variables] if semiparametric else None,
+            metadata={"ranking": True} if ranks else {},
         )
 
     def margin(self, point: Point) -> float:

@@ -1,6 +1,5 @@
 """How `qpsvm predict` scores a ranking, against a count of all pairs."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ def test_a_ranking_is_scored_by_its_pairs_and_equal_scores_are_wrong(levels, tmp
     rng = np.random.default_rng(levels)
     X, y = rng.integers(1, 7, (200, 1)), rng.integers(levels, size=200)
     model = solve(Ranking([[0], [1]], [0, 1])).model  # f(x) = x
-    replace(model, metadata={"ranking": True}).save(tmp_path / "model")
+    model.save(tmp_path / "model")
     dump_svmlight_file(X, y, str(tmp_path / "test"), zero_based=False)
     assert main(["predict", str(tmp_path / "model"), str(tmp_path / "test")]) == 0
     above = y[:, None] > y
