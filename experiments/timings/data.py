@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn import datasets
 from sklearn.datasets import load_svmlight_file, make_classification, make_friedman1
 from sklearn.preprocessing import normalize, scale
 
@@ -70,6 +71,22 @@ class Data:
         """Friedman's first regression problem."""
         X, y = make_friedman1(self.size(n), d, noise=1.0, random_state=n)
         return Set(f"friedman {len(y):,} × {d}", scale(X), scale(y), regression=True)
+
+    def others(self):
+        """Sets of other kinds than those that development used."""
+        rng, size = np.random.default_rng(2027), self.size
+        hastie = datasets.make_hastie_10_2(size(12_000), random_state=1)
+        board = rng.uniform(0, 4, (size(15_000), 2))
+        squares = (board.astype(int).sum(axis=1) + (rng.random(len(board)) < 0.05)) % 2
+        tails = rng.standard_t(3, (size(10_000), 25))
+        odds = tails[:, :5].sum(axis=1) + tails[:, 5] * tails[:, 6] + rng.logistic(size=len(tails))
+        X, y = datasets.make_friedman3(size(8000), noise=0.1, random_state=1)
+        return [
+            Set("Hastie 10.2", *hastie),
+            Set("chessboard", scale(board), squares),
+            Set("heavy tails", scale(tails), odds > 0),
+            Set("friedman 3", scale(X), scale(y), regression=True),
+        ]
 
     def text(self, n, d, words=50):
         """Unit tf-idf rows of Zipf-distributed words, labelled by a noisy linear rule."""

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from sklearn import datasets, model_selection, svm
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import pairwise
+from sklearn.preprocessing import scale
+from timings.data import Set
 from timings.fits import CACHE_MB, intel
 from timings.measure import OURS, Case
 
@@ -139,13 +142,15 @@ def tuning(data):
             partial(selection.leave_one_out, q.SoftMargin, s.X, s.y, kernel=k.RBF(0.1)),
             partial(each, SVC(gamma=0.1), s.X, s.y),
         )
-    for s in (s for s in data.sets(0, 5000) if not s.regression and s.X.shape[1] < 1000):
+    digits = Set("digits", scale(datasets.load_digits().data), datasets.load_digits().target)
+    found = [s for s in data.sets(0, 5000) if not s.regression and s.X.shape[1] < 1000]
+    for s in [*(replace(s, labels=s.y) for s in found), digits][: 1 if data.quick else None]:
         grid = {"C": steps, "gamma": np.logspace(-1, 1, 1 if data.quick else 5) / s.X.shape[1]}
         peer = model_selection.GridSearchCV(SVC(), grid, n_jobs=None if data.quick else 2)
         yield pair(
             f"search, {s.name}",
-            partial(selection.search, q.SoftMargin, s.X, s.y, grid, kernel=k.RBF()),
-            partial(peer.fit, s.X, s.y),
+            partial(selection.search, q.SoftMargin, s.X, s.labels, grid, kernel=k.RBF()),
+            partial(peer.fit, s.X, s.labels),
         )
 
 
@@ -153,6 +158,15 @@ def multiclass(data):
     """The estimator SVC(C=10) on more than two classes"""
     found = [s for s in data.sets() if not s.regression and len(np.unique(s.labels)) > 2]
     sets = [(s.name, s.X, s.labels) for s in [*found, data.blobs(8000, 20, classes=5)]]
+    rng = np.random.default_rng(0)
+    for count in (40, 200)[: 1 if data.quick else 2]:
+        y = np.arange(data.size(1000)) % count
+        X = rng.normal(size=(count, 8))[y] + rng.normal(size=(len(y), 8))
+        yield pair(
+            f"fit {count} classes",
+            partial(estimators.SVC(C=10).fit, X, y),
+            partial(SVC(C=10).fit, X, y),
+        )
     for name, X, y in [("iris", *datasets.load_iris(return_X_y=True)), *sets]:
         models = {OURS: estimators.SVC(C=10), "scikit-learn": SVC(C=10)}
         models |= {"Intel": intel.SVC(C=10, cache_size=CACHE_MB)} if intel else {}

@@ -111,6 +111,8 @@ def predict(data):
                 peer.predict if s.regression else peer.decision_function, s.X
             )
         yield Case(f"{s.name}, C={C:g}", contenders)
+        one = {name: partial(call.func, s.X[:1]) for name, call in contenders.items()}
+        yield Case(f"{s.name}, C={C:g}, one row", one)
 
 
 def linear(data):
@@ -130,13 +132,34 @@ def linear(data):
 
 
 def sparse(data):
-    """The linear kernel on sparse data; LinearSVC penalises the bias, and is judged so"""
+    """The linear kernel without a bias on sparse data; LinearSVC runs to a gap of about 1e-6"""
     found = [s for s in data.sets() if sp.issparse(s.X)]
     for s in [*found, data.text(10_000, 20_000), data.text(100_000, 50_000)]:
-        s = replace(s, labels=s.y)
-        peer = partial(svm.LinearSVC(loss="hinge", random_state=0).fit, s.X, s.y)
-        contenders = {OURS: partial(ours, s, 1, "linear"), "LinearSVC": peer}
+        declared = partial(SoftMargin, s.X, s.y, bias=False)
+        for tol in (1e-4, 1e-5, 1e-6, 1e-7):
+            peer = svm.LinearSVC(
+                loss="hinge", fit_intercept=False, tol=tol, max_iter=10**5, random_state=0
+            )
+            if audit(peer.fit(s.X, s.y), s.X, s.y).gap <= 1e-6:
+                break
+        contenders = {
+            OURS: lambda declared=declared: solve(declared()),
+            "LinearSVC": partial(peer.fit, s.X, s.y),
+        }
         yield Case(s.name, contenders, partial(judge, s, 1, "linear"))
+
+
+def wide(data):
+    """RBF fits on hundreds of features, with nearly all rows free"""
+    return (race(data.blobs(n, d), 10, with_intel=True) for n, d in ((2000, 500), (4000, 300)))
+
+
+def unseen(data):
+    """RBF fits that no setting was tuned on: new sets, and others less a third of their features"""
+    public = [s for s in data.sets(4000, 16_000) if not sp.issparse(s.X)]
+    thinned = [replace(s, X=np.delete(s.X, np.s_[::3], axis=1)) for s in public]
+    cases = [*((s, 4) for s in thinned), *zip(data.others(), (3, 30, 0.5, 5), strict=True)]
+    return (race(s, C, with_intel=True) for s, C in cases)
 
 
 def large(data):
@@ -191,5 +214,17 @@ def wrappers(data):
 
 GROUPS = {
     group.__name__: group
-    for group in (fit, settings, sweep, small, predict, linear, sparse, large, wrappers)
+    for group in (
+        fit,
+        unseen,
+        wide,
+        settings,
+        sweep,
+        small,
+        predict,
+        linear,
+        sparse,
+        large,
+        wrappers,
+    )
 }

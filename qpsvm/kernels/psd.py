@@ -9,7 +9,9 @@ from qpsvm.errors import InputError, KernelNotPSDError, TooLargeError
 from qpsvm.kernels.combined import EntrywiseGram
 from qpsvm.kernels.gram import Gram, StoredGram
 from qpsvm.kernels.rounding import STRIP, Floats, Rounding
+from qpsvm.runtime.lapack import factor_on_threads
 from qpsvm.runtime.memory import memory_for
+from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import EPS
 
 MAX_CHECKED_ROWS = 20_000
@@ -123,7 +125,8 @@ def _cholesky(K: Floats, lift: Floats) -> tuple[Floats, int]:
     scaled = K / norms
     scaled /= norms[:, None]
     scaled.flat[:: len(K) + 1] += lift / norms**2
-    return scipy.linalg.lapack.dpotrf(scaled.T, lower=1, overwrite_a=1, clean=0)
+    with serial_blas():
+        return scaled.T, factor_on_threads(scaled)
 
 
 def _least_lift(K: Floats, units: Floats, low: float, high: float) -> Floats:

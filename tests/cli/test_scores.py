@@ -1,6 +1,5 @@
 """How `qpsvm predict` scores a ranking, against a count of all pairs."""
 
-
 import numpy as np
 import pytest
 from sklearn.datasets import dump_svmlight_file
