@@ -29,6 +29,7 @@ _SERIES = tuple(
 _SINGLE_SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(6, -1, -1))
 VECTOR = 256  # the bytes that one pass of an unrolled loop takes
 LINE = 64  # bytes
+DEEP = 32  # features; a sum along so many vectorises too
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
 _SINGLE_ROUNDER = np.float32(1.5 * 2**23)
 
@@ -266,16 +267,21 @@ def _panels(
 ) -> None:
     (points, sparse, shifts), (depth, width) = X, scratch[5:].shape
     tile, z_shifts, Zt = scratch[:4], scratch[4], scratch[5:]
+    # One row does not repay transposing a deep panel.
+    lone = len(rows) == 1 and points.shape[1] >= DEEP and form[0] == Term.PRODUCT
     for first in range(0, len(columns), width):
         panel = columns[first : first + width]
-        if depth:
+        if depth and not lone:
             _transpose(Z, panel, Zt)
         for j in range(len(panel)):
             z_shifts[j] = Z[2][panel[j]]
         for start in range(0, len(rows), 4):
             part = rows[start : start + 4]
             _clear(tile)
-            if len(points):
+            if lone:
+                for j in range(len(panel)):
+                    tile[0, j] = _inner(points[rows[0]], Z[0][panel[j]])
+            elif len(points):
                 _sum_dense(tile, form[0], points, part, Zt)
             elif depth:
                 _sum_sparse(tile, form[0], sparse, part, Zt)
