@@ -123,23 +123,15 @@ class Symbol:
     __radd__, __rmul__ = __add__, __mul__
 
     def __repr__(self) -> str:
-        return self.text()
+        text = ""
+        for monomial, coefficient in self.terms.items():
+            term = _product(magnitude(coefficient), monomial)
+            text += f" − {term}" if coefficient < 0 else f" + {term}"
+        return {" + ": "", " − ": "−"}[text[:3]] + text[3:] if text else "0"
 
     def bracketed(self) -> str:
         """The text, in brackets if it is a sum."""
         return f"({self})" if len(self.terms) > 1 or str(self).startswith("−") else str(self)
-
-    def text(self, sigma: str = "") -> str:
-        """The expression as text; a `sigma` such as Σᵢ goes before the factors with an i."""
-        text = ""
-        for monomial, coefficient in self.terms.items():
-            indexed = [factor for factor in monomial if sigma and "ᵢ" in factor[0]]
-            plain = [factor for factor in monomial if factor not in indexed]
-            term = _product(magnitude(coefficient), plain)
-            if indexed:
-                term = ("" if term == "1" else f"{term} ") + f"{sigma} {_product(1, indexed)}"
-            text += f" − {term}" if coefficient < 0 else f" + {term}"
-        return {" + ": "", " − ": "−"}[text[:3]] + text[3:] if text else "0"
 
 
 Expression: TypeAlias = ArrayLike | Fraction | Symbol  # a number, or one for each row
@@ -155,10 +147,17 @@ def magnitude(coefficient: Coefficient) -> Coefficient:
     return -coefficient if coefficient < 0 else coefficient
 
 
-def _product(coefficient: Coefficient, factors: list[tuple[str, int]]) -> str:
+def _raised(name: str, power: int) -> str:
+    if power == 1:
+        return name
+    base = f"({name})" if "²" in name or "^" in name else name  # a name such as σ²
+    return base + ("²" if power == 2 else f"^{power}")
+
+
+def _product(coefficient: Coefficient, factors: Monomial) -> str:
     def join(number: Coefficient, sign: int) -> list[str]:
         powers = [(name, sign * power) for name, power in factors if sign * power > 0]
-        names = [name + {1: "", 2: "²"}.get(power, f"^{power}") for name, power in powers]
+        names = [_raised(name, power) for name, power in powers]
         return names if number == 1 else [f"{float(number):g}".replace("inf", "∞"), *names]
 
     simple = isinstance(coefficient, Fraction) and coefficient.denominator in (2, 3, 4)

@@ -16,7 +16,7 @@ from qpsvm.formulations import geometry, prediction
 from qpsvm.kernels import Kernel, Linear, Polynomial, PolynomialMap
 from qpsvm.kernels.algebra import GRAM_MATRICES, KernelLike, as_kernel
 from qpsvm.model import Model, column_names
-from qpsvm.problems import Dual, Primal
+from qpsvm.problems import Derivation, Dual, Primal
 from qpsvm.qp import Program, RowGram, RowMap, yardsticks
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.ownership import private
@@ -180,6 +180,11 @@ class Formulation(Program):
     def dual(self) -> Dual:
         """The problem in the multipliers α."""
         return Dual(self)
+
+    @property
+    def derivation(self) -> Derivation:
+        """The steps from the primal through the Lagrangian to the dual and the KKT conditions."""
+        return Derivation(self)
 
     @property
     def floats(self) -> bool:

@@ -62,19 +62,43 @@ class Block:
         return self.lower is not None and not self.lower.terms
 
     @property
+    def unbounded(self) -> bool:
+        """Whether α has no limit, other than the sign that an inequality gives it."""
+        return self.upper is None and (self.one_sided or self.lower is None)
+
+    @property
     def hard(self) -> bool:
-        return self.upper is None and self.ridge is None and (self.one_sided or self.lower is None)
+        return self.unbounded and self.ridge is None
+
+    @property
+    def squared(self) -> bool:
+        return self.unbounded and self.ridge is not None
+
+    @property
+    def hinge(self) -> bool:
+        """Whether the loss is linear, with the constraint ξ ≥ 0."""
+        return self.one_sided and self.upper is not None and self.ridge is None
+
+    @property
+    def excess(self) -> Symbol:
+        """By how much a row's constraint is met."""
+        return self.output - self.goal + (0 if self.hard else self.xi)
+
+    @property
+    def smooth(self) -> Symbol:
+        """ridge·α: the slack of a row whose α is not on a bound."""
+        return (self.ridge or 0) * self.alpha
 
     @property
     def loss(self) -> Symbol:
         xi, alpha = self.xi, self.dummy
         if self.hard:
             return Symbol.of(0)
-        if self.ridge is None and self.upper is not None and self.one_sided:
+        if self.upper is not None and self.hinge:
             return self.upper * xi
         if self.ridge is None and self.upper is not None and self.lower is not None:
             return Symbol(f"max({self.upper * xi}, {self.lower * xi})")
-        if self.ridge is not None and self.upper is None and (self.one_sided or self.lower is None):
+        if self.ridge is not None and self.unbounded:
             return without_values(xi * xi / (2 * self.ridge))
         value = alpha * xi - (self.ridge or 0) * alpha * alpha / 2
         return Symbol(f"max({value} : {self.box(alpha)})")
@@ -87,22 +111,28 @@ class Block:
     def constraints(self) -> Iterator[str]:
         slack = Symbol.of(0) if self.hard else self.xi
         yield f"{self.output} {'≥' if self.one_sided else '='} {self.goal - slack}"
-        if self.one_sided and self.ridge is None and not self.hard:
+        if self.hinge:
             yield f"{self.xi} ≥ 0"
 
+    def stationarity(self) -> Iterator[str]:
+        """∂L/∂ξ = 0, where it can be solved for ξ."""
+        if self.squared:
+            yield f"{self.xi} = {self.smooth}"
+
     def complementarity(self) -> Iterator[str]:
-        excess = self.output - self.goal + (0 if self.hard else self.xi)
+        xi, alpha, smooth = self.xi, self.alpha, self.smooth
         if self.one_sided:
-            yield f"{self.alpha} {excess.bracketed()} = 0"
-        smooth = (self.ridge or 0) * self.alpha
+            yield f"{alpha} {self.excess.bracketed()} = 0"
         if self.one_sided and self.upper is not None:
-            yield f"{(self.upper - self.alpha).bracketed()} {(self.xi - smooth).bracketed()} = 0"
-        elif self.upper is None and (self.one_sided or self.lower is None):
-            yield from [] if self.hard else [f"{self.xi} = {smooth}"]
-        else:
-            for bound, relation in ((self.upper, ">"), (self.lower, "<")):
-                if bound is not None:
-                    yield f"{self.xi} {relation} {smooth} ⇒ {self.alpha} = {bound}"
+            yield f"{(self.upper - alpha).bracketed()} {(xi - smooth).bracketed()} = 0"
+            if not self.hinge:  # whose ξ ≥ 0 is a constraint of the primal
+                yield f"{xi} ≥ {smooth}"
+        elif not self.unbounded:
+            for bound, past, never in ((self.upper, ">", "≤"), (self.lower, "<", "≥")):
+                if bound is None:
+                    yield f"{xi} {never} {smooth}"
+                else:
+                    yield f"{xi} {past} {smooth} ⇒ {alpha} = {bound}"
 
 
 def picks(position: str) -> Symbol:
