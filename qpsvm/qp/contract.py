@@ -34,12 +34,22 @@ class StandardQP:
 
 
 class Step(NamedTuple):
-    """One round of a solver: the rows it worked on, the dual objective after it, and the largest
-    KKT violation before it."""
+    """One round of a solver.
+
+    Attributes
+    ----------
+    rows : ndarray of int
+        The rows that it worked on, ascending. Repeated rows move together, and are all listed.
+    objective, violation : float
+        The dual objective after it, and the largest KKT violation before it.
+    alpha : ndarray
+        The α of `rows` after it. No other α changed.
+    """
 
     rows: Ints
     objective: float
     violation: float
+    alpha: Floats
 
 
 @dataclass(eq=False)
@@ -59,7 +69,8 @@ class Result:
         Whether x lies exactly on the bounds that are active, so that it may need no refining.
     w : ndarray, optional
         For a dual with explicit features, the weights, if known better than x determines them.
-    trace : list of Step
+    trace, trace_start : list of Step, ndarray
+        The rounds, if they were recorded, and the x before the first.
     exact : optional
         (x, y, objective) as fractions, for the problem that ``BoxQP.rational()`` returned.
     """
@@ -74,6 +85,7 @@ class Result:
     w: Floats | None = None
     trace: list[Step] = field(default_factory=list)
     exact: tuple[Objects, Objects, Fraction] | None = None
+    trace_start: Floats | None = None
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,16 @@ def finished(solution: Solution) -> Solution:
     return replace(polished, seconds=solution.seconds) if polished else solution
 
 
+def stopped_at(solution: Solution, alpha: Floats, rounds: int) -> Solution:
+    """What the traced run of `solution` had after so many `rounds`, when it was at `alpha`."""
+    status = f"round {rounds} of {len(solution.trace)}"
+    result = Result(alpha, None, status, solution.engine, rounds, limit=True)
+    run = _Run(solution.formulation.dual, solution.backend, result, solution.kkt.tol)
+    with serial_blas(), np.errstate(all="ignore"):
+        judged = run.judged(Answer(alpha), vertex=True)
+    return replace(judged, trace=solution.trace[:rounds], trace_start=solution.trace_start)
+
+
 @dataclass(frozen=True)
 class _Run:
     """One result of one backend, from which several answers may be judged."""
@@ -149,6 +159,7 @@ class _Run:
             iterations=result.iterations,
             refined=False,
             trace=self._trace(point),
+            trace_start=self._trace_start(),
             exact=_exact(d, *result.exact) if result.exact and not result.limit else None,
         )
 
@@ -161,10 +172,17 @@ class _Run:
         beyond = float((d.target - d.signs * problem.centre - problem.targets()) @ point.alpha)
         return [
             Step(
-                d.live[rows], d.scale * (objective * unit + beyond), violation * problem.output_unit
+                d.live[step.rows],
+                d.scale * (step.objective * unit + beyond),
+                step.violation * problem.output_unit,
+                step.alpha * problem.alpha_unit,
             )
-            for rows, objective, violation in self.result.trace
+            for step in self.result.trace
         ]
+
+    def _trace_start(self) -> Floats | None:
+        start = self.result.trace_start
+        return None if start is None else self.problem.from_qp(Result(start)).alpha
 
 
 def _usable(backend: Backend, qp: QP, result: Result) -> Result:

@@ -38,8 +38,8 @@ class Solution:
         The samples with α ≠ 0, and among them those strictly inside the box and on its edge.
     side, backend, engine, iterations, seconds, refined
         What ran, for how long, and whether Newton steps finished its answer.
-    trace : list of Step
-        The rounds of ``SMO(trace=True)``.
+    trace, trace_start : list of Step, ndarray or None
+        The rounds of ``SMO(trace=True)``, and the α before the first; see `Replay`.
     exact : ExactSolution or None
         From ``backend="exact"``.
     """
@@ -61,6 +61,7 @@ class Solution:
     seconds: float = 0.0
     trace: list[Step] = field(default_factory=list)
     exact: ExactSolution | None = None
+    trace_start: Floats | None = None
 
     @property
     def objective(self) -> float:

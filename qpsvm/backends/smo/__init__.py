@@ -32,7 +32,7 @@ class SMO:
     shrinking : bool
         Whether to set aside rows that look settled.
     trace : bool
-        Whether to record each round in ``solution.trace``.
+        Whether to record each round in ``solution.trace``, at 16 bytes for each of its rows.
     """
 
     working_set: int | None = None

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from qpsvm.qp import BoxQP, Result, RowGram, Step
+from qpsvm.qp import BoxQP, Result, RowGram, RowMap, Step
+from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.validation import Floats, Ints
 
 ON_BOUND = 1e-13  # k equal terms need not sum to k times one, but come this near to it
@@ -63,19 +64,37 @@ class Presolved:
         return self.qp.feasible(merged)
 
     def expand(self, result: Result) -> Result:
-        """The answer to the original problem: repeated rows share their multiplier equally."""
-        x, one, original = result.x, self._single, self._original
-        each = np.where(x == self.qp.lower, one.lower, x / self._copies)
-        each = np.where(x == self.qp.upper, one.upper, each)
+        """The answer to the original problem, and the way there."""
+        original, start = self._original, result.trace_start
+        everyone, classes = np.arange(len(self._merged_into)), self._merged_into
         # A bound that was only implied has no multiplier, and so leaves the levels too much room.
         known = original.equalities.grouped and original.ceiling is original.upper
         levels = np.asarray(result.y) * self._unit
         return replace(
             result,
-            x=each[self._merged_into] * self._flip / self._unit + 0.0,
+            x=self._shares(everyone, result.x[classes]),
             y=original.equalities.variables(levels) if known else None,
-            trace=[
-                Step(np.sort(self._first[rows]), objective, violation * self._unit)
-                for rows, objective, violation in result.trace
-            ],
+            trace=[self._step(step) for step in result.trace],
+            trace_start=None if start is None else self._shares(everyone, start[classes]),
         )
+
+    def _shares(self, rows: Ints, merged: Floats) -> Floats:
+        """The α of some original rows, from that of each one's class, which is shared equally."""
+        own, one = self._merged_into[rows], self._single
+        each = np.where(merged == self.qp.lower[own], one.lower[own], merged / self._copies[own])
+        each = np.where(merged == self.qp.upper[own], one.upper[own], each)
+        return each * self._flip[rows] / self._unit + 0.0
+
+    def _step(self, step: Step) -> Step:
+        """A round on classes, as one on all their rows."""
+        members = self._members.take(step.rows)
+        order = np.argsort(members.point)
+        rows, merged = members.point[order], step.alpha[members.row[order]]
+        return Step(rows, step.objective, step.violation * self._unit, self._shares(rows, merged))
+
+    @cached_property
+    def _members(self) -> RowMap:
+        """A row for each class, whose points are its original rows."""
+        rows = np.argsort(self._merged_into)
+        starts = np.append(0, np.cumsum(self._copies))
+        return RowMap(starts, rows, np.zeros_like(rows), np.ones(len(rows)), len(rows))

@@ -33,9 +33,10 @@ class Rounds:
         self.largest_face = min(tuning.MAX_FACE, max(tuning.LEAST_FACE, spare))
         self.cache_budget = tuning.CACHE_SHARE * budget
         # A trace shows the objective, which rough values know to fewer digits.
+        trace_start = start.copy() if settings.trace else None
         self._start(start, qp.gram if settings.trace else _gram_to_steer_by(qp))
         self.everything = self.live.rows
-        self.result = Result(start, vertex=True)
+        self.result = Result(start, vertex=True, trace_start=trace_start)
         self.previous = NO_ROWS  # the rows that the last round left free
         self.credit = 0.0  # the work of pairs since the last Newton step, in rough nanoseconds
         self.peak_noise = 0.0  # the largest rounding error that the gradient has held
@@ -84,7 +85,15 @@ class Rounds:
             self._shrink(state, self._pair_round(state) if chosen is None else chosen)
         result.x, result.y = live.all_alpha(), state.levels
         if self.shared:
-            result.x = self.qp.feasible(result.x)
+            self._meet_equalities(state)
+
+    def _meet_equalities(self, state: Violations) -> None:
+        """Take off the excess that shared equalities still have. A trace shows it as a round."""
+        qp, before = self.qp, self.result.x
+        self.result.x = alpha = qp.feasible(before)
+        if self.settings.trace and len(rows := np.flatnonzero(alpha != before)):
+            objective = float(alpha @ (qp.target + qp.gradient(alpha))) / 2
+            self.result.trace.append(Step(rows, objective, state.worst, alpha[rows]))
 
     def _first_pass(self, report: Callable[[float, str], None]) -> None:
         """Visit the samples once in random order, a batch at a time.
@@ -229,7 +238,7 @@ class Rounds:
             self.shared.record(chosen, change, exact)
         self.previous = chosen[(new > live.lower[chosen]) & (new < live.upper[chosen])]
         if self.settings.trace:
-            self.result.trace.append(Step(live.rows[chosen], live.objective, state.worst))
+            self.result.trace.append(Step(live.rows[chosen], live.objective, state.worst, new))
 
     def _shrink(self, state: Violations, chosen: Ints) -> None:
         """Set aside the rows on a bound that push outward harder than any row pushes inward."""
