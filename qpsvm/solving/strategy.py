@@ -14,6 +14,7 @@ from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import integer, number, vector
 from qpsvm.solving.attempt import attempt
 from qpsvm.solving.infeasibility import obstruction
+from qpsvm.solving.matching import matching_rows
 from qpsvm.solving.plan import is_automatic, plan_for
 from qpsvm.solving.remedies import explain, noise
 from qpsvm.solving.solution import Solution
@@ -44,7 +45,8 @@ def solve(
     max_iter, time_limit : optional
         Limits on the engine's iterations and seconds.
     start : Solution or array_like, optional
-        An earlier solution, or multipliers α, to start from.
+        An earlier solution, or multipliers α, to start from. Since that solution, samples may
+        have been added, removed or reordered.
     refine : bool
         Whether to finish a near miss with active-set Newton steps.
     strict : bool
@@ -122,6 +124,8 @@ def _initial(formulation: Formulation, start: Solution | ArrayLike | None) -> An
     if not isinstance(start, Solution):
         return Answer(vector("start", start, len(formulation.target)))
     old = start.formulation
-    alpha = moved(vector("start", start.alpha, len(formulation.target)), old, formulation)
+    rows = matching_rows(old, formulation)
     same_variables = old.layout.variables == formulation.layout.variables
-    return Answer(alpha, start.point.u if same_variables else None)
+    # A free vector may have an entry for each sample, and so be in another order now.
+    keeps_u = same_variables and (rows is None or not old.layout.vectors)
+    return Answer(moved(start.alpha, old, formulation, rows), start.point.u if keeps_u else None)

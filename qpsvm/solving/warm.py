@@ -29,10 +29,14 @@ def carry(alpha: Floats, old: Box, new: Box, start: Floats) -> None:
 
 
 def moved(alpha: Floats, old: Formulation, new: Formulation, rows: Ints | None = None) -> Floats:
-    """`alpha` of `old` as a start for `new`, which has those `rows` of it; by default all."""
+    """`alpha` of `old` as a start for `new`, which has those `rows` of it; by default all.
+
+    A row that `old` does not have is given as −1, and starts at 0.
+    """
     own, start = np.arange(len(new.target)), np.empty(len(new.target))
     kept = own if rows is None else rows
-    carry(alpha[kept], Box(old.lower, old.upper, kept), Box(new.lower, new.upper, own), start)
+    known = np.where(kept < 0, 0.0, alpha[kept])
+    carry(known, Box(old.lower, old.upper, kept), Box(new.lower, new.upper, own), start)
     return start
 
 
