@@ -3,6 +3,8 @@
 from matplotlib.axes import Axes
 
 from qpsvm.plot.curves import losses, spectrum
+from qpsvm.plot.geometry import hulls
+from qpsvm.plot.lagrangian import saddle
 from qpsvm.plot.optimality import convergence, kkt
 from qpsvm.plot.regions import boundary
 from qpsvm.plot.regression import tube
@@ -14,9 +16,11 @@ __all__ = [
     "boundary",
     "convergence",
     "heatmap",
+    "hulls",
     "kkt",
     "losses",
     "path",
+    "saddle",
     "solution",
     "spectrum",
     "tube",

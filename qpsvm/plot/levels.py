@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from qpsvm.plot import style
-from qpsvm.plot.view import GRID, View
+from qpsvm.plot.fitted import leads
+from qpsvm.plot.view import GRID, View, mesh
 from qpsvm.runtime.validation import Floats
 
 CONTOURS = 8  # of a score, roughly
@@ -34,30 +35,40 @@ def on_line(ax: Axes, view: View, X: Floats) -> None:
     ax.set_xlim(x[0], x[-1])
 
 
-def in_plane(ax: Axes, view: View, X: Floats) -> None:
+def in_plane(ax: Axes, view: View, X: Floats, label: str | None) -> None:
     """The samples, over the region of each class or the contours of f."""
-    across, up, f = view.surface()
+    steps, model = view.grid(GRID), view.solution.model
+    f = model.decision_function(mesh(steps))
     style.samples(ax, view, X[:, 0], X[:, 1])
     if view.task == "scores":
-        if np.ptp(f) > 0:
-            contours = ax.contour(across, up, f, CONTOURS, colors=style.GREY, linestyles="-")
-            ax.clabel(contours, fontsize="small")
-            ax.plot([], [], color=style.GREY, label="contours of f")
+        look = {"color": style.GREY, "linewidth": 1.5}
+        contours(ax, steps, f, style.outline(0, label or "contours of f") | look)
     else:
-        for k, lead in enumerate(_leads(f, view.solution.model.thresholds)):
-            if lead.max() > 0:
-                tint = to_rgba(style.colour(k), style.TINT)
-                ax.contourf(across, up, lead, [0, 2 * lead.max()], colors=[tint])
-            if lead.min() < 0 < lead.max():
-                ax.contour(across, up, lead, [0], colors=style.INK, linewidths=1.5)
-        label = "boundary" if view.task == "multiclass" else "thresholds f = θₖ"
-        ax.plot([], [], color=style.INK, linewidth=1.5, label=label)
-    style.frame(ax, across, up)
+        name = "boundary" if view.task == "multiclass" else "thresholds f = θₖ"
+        regions(ax, steps, leads(f, model.thresholds), style.outline(0, label or name), tinted=True)
+    style.frame(ax, *steps)
 
 
-def _leads(f: Floats, thresholds: Floats | None) -> list[Floats]:
-    """For each class, a continuous function that is positive just where the class is predicted."""
-    if thresholds is None:
-        return [f[..., k] - np.delete(f, k, -1).max(axis=-1) for k in range(f.shape[-1])]
-    cuts = [-np.inf, *np.sort(thresholds), np.inf]
-    return [np.minimum(f - low, high - f) for low, high in zip(cuts, cuts[1:], strict=False)]
+def contours(ax: Axes, steps: list[Floats], f: Floats, look: style.Look) -> None:
+    """The contours of a score, from its values on the `mesh` of `steps`."""
+    if np.ptp(f) > 0:
+        lines = ax.contour(
+            *steps, f.reshape(len(steps[1]), -1), CONTOURS, **style.for_contour(look)
+        )
+        ax.clabel(lines, fontsize="small")
+        ax.plot([], [], **look)
+
+
+def regions(ax: Axes, steps: list[Floats], leads: Floats, look: style.Look, tinted: bool) -> None:
+    """The region in which each column of `leads` is positive on the `mesh` of `steps`."""
+    outlined = np.zeros((len(steps[1]), len(steps[0])), bool)
+    for k, lead in enumerate(leads.T.reshape(-1, *outlined.shape)):
+        if tinted and lead.max() > 0:
+            tint = to_rgba(style.colour(k), style.TINT)
+            ax.contourf(*steps, lead, [0, 2 * lead.max()], colors=[tint])
+        # An edge is drawn for one of its two classes only: a second line would fill the dashes.
+        rest = np.ma.masked_array(lead, outlined)
+        if rest.count() and rest.min() < 0 < rest.max():
+            ax.contour(*steps, rest, [0], zorder=4, **style.for_contour(look))
+        outlined = outlined | (lead > 0)
+    ax.plot([], [], **look)

@@ -1,7 +1,7 @@
 """Colours, marks and labels that every picture shares."""
 
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,6 +17,8 @@ INK, GREY = "#1A1A1A", "#737373"
 TINT = 0.09  # the opacity of a region
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "o^DvP<X"  # one more than the colours, so that 42 classes look different
+
+Look: TypeAlias = dict[str, Any]  # matplotlib's keywords for a line or a mark
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -53,59 +55,81 @@ def entry(text: object) -> str:
 def finish(
     ax: Axes, xlabel: str, ylabel: str, title: str, legend: bool = True, clearance: float = 0.01
 ) -> Axes:
-    """Label the axes, and put the legend beside them if the figure will make room for it."""
+    """Label the axes, and add the legend."""
     ax.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
     ax.set_title(literal(title), fontsize="medium")
-    if legend and ax.figure.get_layout_engine():  # type: ignore[union-attr]
+    return key(ax, clearance) if legend else ax
+
+
+def key(ax: Axes, clearance: float = 0.01) -> Axes:
+    """Put the legend beside the axes if the figure will make room for it, and else inside."""
+    if ax.figure.get_layout_engine():  # type: ignore[union-attr]
         ax.legend(
             loc="upper left", bbox_to_anchor=(1 + clearance, 1), frameon=False, borderaxespad=0
         )
-    elif legend:
+    else:
         ax.legend(fontsize="small")
     return ax
 
 
+def outline(number: int, label: str) -> Look:
+    """The line of the `number`th boundary on one axes. The first colours are the classes'."""
+    if number == 0:
+        return {"color": INK, "linestyle": "-", "linewidth": 2, "label": label}
+    colours, dashes = (*COLOURS[3:], GREEN), ("-.", ":", "-")  # "--" is a margin's
+    colour, dash = colours[(number - 1) % len(colours)], dashes[(number - 1) % len(dashes)]
+    return {"color": colour, "linestyle": dash, "linewidth": 2, "label": label}
+
+
+def margin(colour: str, edges: list[float]) -> Look:
+    """The line of the margins at these values of f."""
+    symmetric = len(edges) == 2 and np.isclose(edges[0] / edges[1], -1)
+    values = f"±{edges[1]:.3g}" if symmetric else ", ".join(f"{edge:.3g}" for edge in edges)
+    return {"color": colour, "linestyle": "--", "linewidth": 1, "label": f"margin f = {values}"}
+
+
+def for_contour(look: Look) -> Look:
+    """A line's look under the names that `Axes.contour` has for it."""
+    return {f"{name}s": look[name] for name in ("color", "linestyle", "linewidth")}
+
+
 def samples(ax: Axes, view: View, x: Floats, y: Floats) -> None:
     """Draw the samples by class, with rings on free support vectors and squares on bounded ones."""
-    crowding = float(np.clip(100 / len(view.live), 0.06, 1))
+    solution, crowding = view.solution, _crowding(len(view.live))
+    if view.task == "scores" and view.formulation.y is not None:
+        look = {"c": view.formulation.y[view.live], "cmap": "cividis", "linewidths": 0}
+        _marks(ax, x, y, view.live, "sample, lighter for higher y", 28 * crowding, **look)
+    else:
+        classes(ax, view.groups, x, y)
+    if not view.has_sparsity:
+        return
+    for name, rows, marker, size, edge, line in (
+        ("free", solution.free, "o", 140, INK, 1.4),
+        ("bounded", solution.bounded, "s", 95, GREY, 0.9),
+    ):
+        look = {"facecolors": "none", "edgecolors": edge, "linewidths": line * crowding**0.4}
+        _marks(ax, x, y, rows, f"{name} SV ({len(rows):,})", size * crowding, marker=marker, **look)
 
-    def draw(rows: Ints, label: str, size: float, **look: Any) -> None:
-        if len(rows):
-            ax.scatter(
-                x[rows],
-                y[rows],
-                size * crowding,
-                label=label,
-                rasterized=len(rows) > 5000,
-                zorder=3,
-                **look,
-            )
 
-    for number, (label, rows) in enumerate(view.groups.items()):
-        look: dict[str, Any] = {"color": colour(number)}
-        if view.task == "scores" and view.formulation.y is not None:
-            label, look = "sample, lighter for higher y", {"c": view.formulation.y[rows]}
-            look["cmap"] = "cividis"
-        draw(rows, literal(label), 28, marker=MARKERS[number % len(MARKERS)], linewidths=0, **look)
-    solution, thin = view.solution, crowding**0.4
-    if view.has_sparsity:
-        draw(
-            solution.free,
-            f"free SV ({len(solution.free):,})",
-            140,
-            facecolors="none",
-            edgecolors=INK,
-            linewidths=1.4 * thin,
-        )
-        draw(
-            solution.bounded,
-            f"bounded SV ({len(solution.bounded):,})",
-            95,
-            marker="s",
-            facecolors="none",
-            edgecolors=GREY,
-            linewidths=0.9 * thin,
-        )
+def classes(ax: Axes, groups: dict[str, Ints], x: Floats, y: Floats, grey: bool = False) -> None:
+    """Draw each group of samples in its own shape, and its own colour unless `grey`."""
+    size = 28 * _crowding(sum(map(len, groups.values())))
+    for number, (label, rows) in enumerate(groups.items()):
+        look = {"color": GREY if grey else colour(number), "marker": MARKERS[number % len(MARKERS)]}
+        _marks(ax, x, y, rows, literal(label), size, linewidths=0, **look)
+
+
+def _crowding(count: int) -> float:
+    """The factor on the area of each of so many marks."""
+    return float(np.clip(100 / count, 0.06, 1))
+
+
+def _marks(
+    ax: Axes, x: Floats, y: Floats, rows: Ints, label: str, size: float, **look: Any
+) -> None:
+    if len(rows):
+        many = len(rows) > 5000
+        ax.scatter(x[rows], y[rows], size, label=label, rasterized=many, zorder=3, **look)
 
 
 def slacks(ax: Axes, starts: Floats, ends: Floats) -> None:

@@ -1,6 +1,7 @@
 """Read what a picture needs off a solution's rows, so that a user's own variant draws too."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 
@@ -119,7 +120,7 @@ class View:
     def names(self) -> tuple[str, ...]:
         """What to call the coordinates."""
         d = self.formulation
-        return d.feature_names or (("x",) if d.X.shape[1] == 1 else ("x₁", "x₂"))
+        return d.feature_names or coordinates(d.X.shape[1])
 
     @property
     def has_sparsity(self) -> bool:
@@ -163,27 +164,35 @@ class View:
     def grid(self, size: int) -> list[Floats]:
         """For each coordinate, `size` values that cover the samples and a little more."""
         X = dense(self.formulation.X[self.live])
-        grids = [padded(column, size) for column in X.T]
-        try:
-            self.solution.model.decision_function([[grid[0] for grid in grids]])
-        except InputError:  # a kernel such as Histogram takes no negative coordinates
-            return [
-                np.linspace(max(grid[0], min(low, 0)), grid[-1], size)
-                for grid, low in zip(grids, X.min(axis=0), strict=True)
-            ]
-        return grids
-
-    def surface(self) -> tuple[Floats, Floats, Floats]:
-        """A grid in the plane, and f on it."""
-        across, up = self.grid(GRID)
-        mesh = np.stack(np.meshgrid(across, up), axis=-1)
-        f = self.solution.model.decision_function(mesh.reshape(-1, 2))
-        return across, up, f.reshape(GRID, GRID, *f.shape[1:])
+        return covering(X, size, self.solution.model.decision_function)
 
     def _mean(self, values: Floats) -> Floats:
         """The mean of a per-row quantity over each sample's rows."""
         samples, n = self.formulation.owner[self.rows], self.formulation.n
         return np.bincount(samples, values[self.rows], n) / np.bincount(samples, None, n).clip(1)
+
+
+def coordinates(count: int) -> tuple[str, ...]:
+    """What to call one or two coordinates that have no names."""
+    return ("x",) if count == 1 else ("x₁", "x₂")
+
+
+def covering(X: Floats, size: int, f: Callable[[Floats], object]) -> list[Floats]:
+    """For each coordinate, `size` values that cover X and a little more of the domain of f."""
+    grids = [padded(column, size) for column in X.T]
+    try:
+        f(np.array([[grid[0] for grid in grids]]))
+    except InputError:  # a kernel such as Histogram takes no negative coordinates
+        return [
+            np.linspace(max(grid[0], min(low, 0)), grid[-1], size)
+            for grid, low in zip(grids, X.min(axis=0), strict=True)
+        ]
+    return grids
+
+
+def mesh(steps: list[Floats]) -> Floats:
+    """The points of a grid in the plane, a row of the picture after another."""
+    return np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 2)
 
 
 def padded(values: Floats, size: int) -> Floats:
@@ -196,4 +205,5 @@ def padded(values: Floats, size: int) -> Floats:
 def short(value: object) -> str:
     """The text of a kernel or a parameter, with three digits to a number, cut to fit a label."""
     text = re.sub(r"\d+\.\d+(e[+-]?\d+)?", lambda match: f"{float(match[0]):.3g}", str(value))
+    text = re.sub(r"\n\s*", " ", text)
     return text if len(text) <= 48 else text[:47] + "…"

@@ -1,6 +1,6 @@
 """Whether a plane separates the classes, and the perceptron, which finds just any such plane."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,8 @@ from qpsvm.formulations import HardMargin, inputs
 from qpsvm.kernels import Linear
 from qpsvm.kernels.algebra import KernelLike
 from qpsvm.model import Model, column_names
-from qpsvm.runtime.validation import Floats, Samples, integer
+from qpsvm.runtime.ownership import private
+from qpsvm.runtime.validation import Floats, Labels, Matrix, Samples, integer
 from qpsvm.solving import solve
 from qpsvm.solving.infeasibility import obstruction
 from qpsvm.theory.rkhs import mercer_kernel
@@ -68,12 +69,16 @@ class Perceptron:
         False if it stopped at `max_updates`.
     margin : float
         2·min yᵢf(xᵢ)/‖w‖, to compare with an SVM's 2/‖w‖. It is positive only if `separated`.
+    X, y
+        The samples and their labels, for `plot.boundary`.
     """
 
     model: Model
     updates: int
     separated: bool
     margin: float
+    X: Matrix = field(repr=False)
+    y: Labels = field(repr=False)
 
 
 def perceptron(
@@ -112,4 +117,5 @@ def perceptron(
         column_names(X),
     )
     margin = 2 * (sign * (outputs + b)).min() / norm if norm else 0.0
-    return Perceptron(model, updates, len(wrong) == 0, float(margin))
+    labels = classes[(sign > 0).astype(int)]
+    return Perceptron(model, updates, len(wrong) == 0, float(margin), private(points), labels)
