@@ -4,7 +4,7 @@ from typing import cast
 
 from qpsvm.backends.auto import Auto
 from qpsvm.backends.coordinate import Coordinate
-from qpsvm.backends.cvxpy import CVXPY
+from qpsvm.backends.cvxpy import CVXPY, PREFIX, installed_solvers
 from qpsvm.backends.exact import Exact
 from qpsvm.backends.ipm import IPM
 from qpsvm.backends.osqp import OSQP
@@ -35,9 +35,17 @@ BUILT_IN: dict[str, Backend] = {
 
 
 def as_backend(backend: object) -> Backend:
-    """A backend from its name, or the object itself if it has `name` and `solve`."""
+    """A backend from its name, or the object itself if it has `name` and `solve`.
+
+    A name is one of ours, or that of an installed CVXPY solver: "piqp", "PIQP" or "cvxpy:piqp".
+    """
     if isinstance(backend, str):
-        return BUILT_IN[option("backend", backend, BUILT_IN)]
+        if backend.lower() in BUILT_IN:
+            return BUILT_IN[backend.lower()]
+        solvers = installed_solvers()
+        if (solver := backend.lower().removeprefix(PREFIX)) not in solvers:
+            option("backend", backend, dict.fromkeys([*BUILT_IN, *solvers]))
+        return CVXPY(solver.upper())
     if isinstance(backend, type) or not (hasattr(backend, "name") and hasattr(backend, "solve")):
         raise InputError(
             "backend must be a name, or an object with a `name` and a method "

@@ -34,6 +34,12 @@ ACCURATE: dict[str, dict[str, Any]] = {
     },
     "OSQP": {"eps_abs": 1e-9, "eps_rel": 1e-9},
     "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9},
+    "HIGHS": {
+        "primal_feasibility_tolerance": 1e-10,
+        "dual_feasibility_tolerance": 1e-10,
+        "qp_regularization_value": 1e-12,
+        "small_matrix_value": 1e-12,
+    },
     "PIQP": {
         "eps_abs": 1e-11,
         "eps_rel": 1e-12,
@@ -58,6 +64,18 @@ INTERRUPTED = {
 }
 # Peak memory, measured with Clarabel and rounded up. Most of it is CVXPY's copies of the matrices.
 BYTES_PER_ENTRY, BYTES_PER_ROW = 280, 1000
+PREFIX = "cvxpy:"
+
+
+def installed_solvers() -> list[str]:
+    """The installed solvers that CVXPY can give a QP, in lower case."""
+    with importing:
+        import cvxpy as cp
+        from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
+
+        names = cp.installed_solvers()
+    cones = {name for name, s in SOLVER_MAP_CONIC.items() if cp.SOC in s.SUPPORTED_CONSTRAINTS}
+    return [name.lower() for name in names if name in SOLVER_MAP_QP or name in cones]
 
 
 @dataclass(frozen=True)
@@ -70,7 +88,12 @@ class CVXPY:
 
     solver: str = "CLARABEL"
     settings: Mapping[str, Any] = field(default_factory=dict)
-    name = "cvxpy"
+
+    @property
+    def name(self) -> str:
+        """Its label: "cvxpy" with Clarabel, and such as "cvxpy:piqp" with another solver."""
+        solver = str(self.solver).lower()
+        return "cvxpy" if solver == "clarabel" else PREFIX + solver
 
     def seconds(self, program: Program, side: str) -> float:
         """A rough estimate of its time, from the sizes alone."""
