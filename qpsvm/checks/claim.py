@@ -9,6 +9,7 @@ from qpsvm.certificate import KKTReport, Point, assess
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Answer, Problem
+from qpsvm.qp import Result
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Floats, number, option, vector
 from qpsvm.solving import formulation_of, solve
@@ -22,6 +23,8 @@ def certify(
     b: ArrayLike | None = None,
     w: ArrayLike | None = None,
     variables: Mapping[str, ArrayLike] | None = None,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
     tol: float = 1e-6,
 ) -> KKTReport:
     """Check an answer against the KKT conditions and the duality gap, from the data alone.
@@ -38,15 +41,26 @@ def certify(
         The weights, for the linear kernel; by default Σ coefᵢ xᵢ.
     variables : mapping, optional
         Other free variables, such as ``{"ρ": 0.3}``; by default those that suit α best.
+    x, y : array_like, optional
+        Instead of all those: a solver's answer to the QP of `formulation`, which must then be a
+        `.primal` or a `.dual`. The multipliers are signed so that Px + q + A'y = 0. Those of the
+        bounds, which come last, may be left out, and for a dual so may y itself.
     tol : float
         The largest scale-free residual and gap, relative to ‖w‖², that count as optimal.
     """
     d = formulation_of(formulation)
     tol = number("tol", tol)
+    if x is not None or y is not None:
+        if any(given is not None for given in (alpha, coef, b, w, variables)):
+            raise InputError(
+                "x and y are a whole answer; leave out alpha, coef, b, w and variables"
+            )
+        with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
+            return assess(Point(d, _from_solver(formulation, x, y)), tol)
     if alpha is not None and coef is not None:
         raise InputError("certify takes either alpha or coef, not both")
     if alpha is None and coef is None and w is None:
-        raise InputError("certify needs alpha, coef or w")
+        raise InputError("certify needs alpha, coef or w, or the x of a QP")
     if coef is not None:
         alpha = multipliers(d, coef)
     if w is not None:
@@ -59,10 +73,28 @@ def certify(
         alpha = (
             _best_multipliers(d, tol) if alpha is None else vector("alpha", alpha, len(d.target))
         )
-        if d.origin is not None:
-            w = None if w is None else w - d.w_origin
-            u -= d.displacement(d.Q.weights(alpha) if w is None else w)
-        return assess(Point(d, Answer(alpha, u, w)), tol)
+        return assess(Point(d, Answer(alpha, u, w).recentred(d)), tol)
+
+
+def _from_solver(side: Formulation | Problem, x: ArrayLike | None, y: ArrayLike | None) -> Answer:
+    """The answer behind the x and y of ``side.to_qp()``."""
+    if not isinstance(side, Problem):
+        raise InputError("x and y belong to one side: pass the formulation's .primal or .dual")
+    if x is None:
+        raise InputError("y is the multipliers of a QP, and needs its x")
+    if y is None and side.side == "primal":
+        raise InputError("a primal's x needs the multipliers y, which are −α; or pass w and b")
+    outline = side.outline()
+    x = vector("x", x, len(outline.variables))
+    if y is not None:
+        rows = len(outline.rows)
+        if np.size(y) != rows and np.size(y) != (with_bounds := len(side.to_qp().l)):
+            raise InputError(
+                f"y must have an entry for each of the {rows} constraints, or {with_bounds} with "
+                f"the bounds, not {np.size(y)}"
+            )
+        y = vector("y", y, int(np.size(y))) if rows else None
+    return side.from_qp(Result(x, y))
 
 
 def _given(d: Formulation, variables: Mapping[str, ArrayLike], b: ArrayLike | None) -> Floats:

@@ -1,5 +1,6 @@
 """The dual: maximise t'α − ½α'(Q + diag(ridge))α over a box, with E'α = c."""
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -8,8 +9,9 @@ import numpy as np
 
 from qpsvm.declaration.layout import Table
 from qpsvm.kernels import Linear
+from qpsvm.problems.export import Outline
 from qpsvm.problems.problem import Answer, Problem
-from qpsvm.qp import BoxQP, Result
+from qpsvm.qp import BoxQP, Result, RowGram, yardsticks
 from qpsvm.runtime.rational import fractions
 from qpsvm.runtime.validation import Floats, Ints, Objects
 
@@ -18,16 +20,29 @@ if TYPE_CHECKING:
 
 
 class Dual(Problem):
-    """The dual problem. Its x is α, and the multipliers of its equalities are b, ρ or ε."""
+    """The dual problem. Its x is α, and the multipliers of its equalities are b, ρ or ε.
+
+    Its rows are the equalities, one for each free variable, and then the box.
+    """
 
     def to_qp(self) -> BoxQP:
-        return replace(self._program(), rational=self.rational)
+        qp, scale = self._program(), self._scale
+        if scale != 1:
+            Q = RowGram(qp.S.scaled(math.sqrt(scale)), qp.gram)
+            qp = replace(qp, Q=Q, target=scale * qp.target, ridge=scale * qp.ridge)
+        return replace(qp, rational=self.rational)
+
+    def outline(self) -> Outline:
+        d, qp = self.formulation, self.to_qp()
+        variables, rows = [f"a{row}" for row in d.live], [f"u{k}" for k in range(len(d.cost))]
+        curvature = yardsticks.typical(qp.norms**2 + qp.ridge)
+        return Outline(variables, rows, curvature, yardsticks.typical(np.abs(qp.E.value)))
 
     def from_qp(self, result: Result) -> Answer:
         if result.exact is not None:  # in the declaration's own units already
             x, y = (np.array(values, float) for values in result.exact[:2])
-            return Dual(self.formulation)._exact_answer(result.exact[0], x, y)
-        u = None if result.y is None else result.y[: len(self.formulation.cost)]
+            return Dual(self.formulation, for_solver=True)._exact_answer(result.exact[0], x, y)
+        u = None if result.y is None else result.y[: len(self.formulation.cost)] / self._scale
         return self._answer(result.x, u, result.w)
 
     def to_x(self, answer: Answer) -> Floats:

@@ -9,8 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.errors import DeclinedError
+from qpsvm.problems.export import Outline
 from qpsvm.problems.problem import Answer, Problem
-from qpsvm.qp import Program, Result, StandardQP
+from qpsvm.qp import Program, Result, StandardQP, yardsticks
 from qpsvm.qp.box import require_dense
 from qpsvm.runtime.memory import memory_for
 from qpsvm.runtime.validation import Floats, Mask, is_sparse
@@ -21,7 +22,8 @@ BYTES_AN_ENTRY = 36  # three sparse copies of the features are alive at once
 class Primal(Problem):
     """The primal problem. Its x is (w, u, p, m, z), and the multipliers of its rows are −α.
 
-    For a kernel without explicit features, Φ(xᵢ) is row i of a factor K = LL'.
+    Its rows are the formulation's, and then p ≥ 0 and m ≥ 0. For a kernel without explicit
+    features, Φ(xᵢ) is row i of a factor K = LL'.
     """
 
     def to_qp(self) -> StandardQP:
@@ -44,19 +46,29 @@ class Primal(Problem):
         d, k, signed = margins.shape[1], len(program.cost), p.sum() + m.sum()
         nonnegative = sp.eye(signed, constraints.shape[1], d + k)
         curvature = np.concatenate([np.ones(d), np.zeros(k + signed), 1 / ridge[z]])
+        prices = np.concatenate([np.zeros(d), program.cost, upper[p], -lower[m], np.zeros(z.sum())])
         return StandardQP(
-            P=sp.diags(curvature, format="csc"),
-            q=np.concatenate([np.zeros(d), program.cost, upper[p], -lower[m], np.zeros(z.sum())]),
+            P=sp.diags(self._scale * curvature, format="csc"),
+            q=self._scale * prices,
             A=sp.vstack([constraints, nonnegative], format="csc"),
             l=np.concatenate([target, np.zeros(signed)]),
             u=np.concatenate([np.where(lower == 0, np.inf, target), np.full(signed, np.inf)]),
         )
 
+    def outline(self) -> Outline:
+        d = self.formulation
+        variables = [f"w{j}" for j in range(d.Q.width)] + [f"u{k}" for k in range(len(d.cost))]
+        for part, rows in zip("pmz", self._parts(), strict=True):
+            variables += [f"{part}{row}" for row in d.live[rows]]
+        curvature = self._scale / max(d.ridge[d.live].max(), 1.0)
+        norm = yardsticks.typical(self._program().norms)
+        return Outline(variables, [f"r{row}" for row in d.live], curvature, norm)
+
     def from_qp(self, result: Result) -> Answer:
         if result.y is None:
             raise DeclinedError("a primal needs the backend's multipliers y, which are −α")
         d, k = self.formulation.Q.width, len(self.formulation.cost)
-        alpha = -result.y[: len(self.formulation.live)]
+        alpha = -result.y[: len(self.formulation.live)] / self._scale
         return self._answer(alpha, result.x[d : d + k], result.x[:d])
 
     def to_x(self, answer: Answer) -> Floats:

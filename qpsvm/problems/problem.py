@@ -1,12 +1,15 @@
 """What the primal and the dual share: units, printing, and the answer that they map back to."""
 
 import math
+import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from qpsvm.problems import notation
+from qpsvm.kernels import Linear
+from qpsvm.kernels.gram import FeatureGram, Gram
+from qpsvm.problems import export, notation
 from qpsvm.qp import QP, BoxQP, Result, RowGram
 from qpsvm.runtime.validation import Floats, Mask
 
@@ -29,13 +32,22 @@ class Answer:
     w: Floats | None = None
     outputs: Floats | None = None
 
+    def recentred(self, d: "Formulation") -> "Answer":
+        """An answer for points in the user's own coordinates, made relative to `origin`."""
+        if d.origin is None:
+            return self
+        w = None if self.w is None else self.w - d.w_origin
+        moved = d.displacement(d.Q.weights(self.alpha) if w is None else w)
+        return Answer(self.alpha, None if self.u is None else self.u - moved, w)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
     """One side of a formulation. It prints as mathematics, and converts to a QP and back.
 
-    The QP measures α in `alpha_unit`s and ξ in `output_unit`s, with `centre` taken off the
-    outputs. These are 1, 1 and 0 unless the problem came from `scaled`.
+    Its QP is the textbook's, unless it came from `scaled` and is `for_solver`. That QP measures α
+    in `alpha_unit`s and ξ in `output_unit`s, takes `centre` off the outputs and the formulation's
+    `origin` off the features, and leaves the formulation's `scale` out of the objective.
 
     Past the kink of its loss, a row pulls on f with the same force however far its target is. So
     the QP draws a target in to `horizon` output units, and a fill value of 1e37 costs a solver no
@@ -47,6 +59,7 @@ class Problem:
     output_unit: float = 1.0
     centre: float = 0.0
     horizon: float = math.inf
+    for_solver: bool = False
 
     @property
     def side(self) -> str:
@@ -67,7 +80,8 @@ class Problem:
         # Powers of four scale, and have square roots that scale, without rounding.
         sizes = (growth * alpha, growth * (target or spread * alpha))
         alpha_unit, output_unit = (4.0 ** round(math.log(size, 4)) for size in sizes)
-        return type(self)(d, alpha_unit, output_unit, centre, horizon if target else math.inf)
+        horizon = horizon if target else math.inf
+        return type(self)(d, alpha_unit, output_unit, centre, horizon, for_solver=True)
 
     def beyond_horizon(self) -> Mask:
         """The rows whose targets the QP draws in to its `horizon`."""
@@ -81,13 +95,32 @@ class Problem:
         """The formulation's targets less the centre, and drawn in to the horizon."""
         d = self.formulation
         target = d.target - d.signs * self.centre
+        if d.sphere and self._uncentred:  # a ball's targets are K(x, x)/2
+            return self._gram().diagonal[d.S.point] / 2
         if np.abs(target).max() > (limit := self.horizon * self.output_unit):
             far = self.beyond_horizon()
             target[far] = np.sign(target[far]) * limit * d.leverage[far]
         return target
 
     def to_qp(self) -> QP:
-        """The problem as minimise ½x'Px + q'x subject to l ≤ Ax ≤ u, without switched-off rows."""
+        """The problem as minimise ½x'Px + q'x subject to l ≤ Ax ≤ u, without switched-off rows.
+
+        Its optimal value is the primal's objective, or minus the dual's. `Primal` and `Dual` give
+        the order of x and of the rows.
+        """
+        raise NotImplementedError
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `to_qp` for other solvers, whole or not at all, as ``.mps`` or ``.npz``.
+
+        In an MPS file the last rows of A, which bound one variable each, are bounds.
+        """
+        write = export.write_mps if export.format_of(path) == ".mps" else export.write_npz
+        qp = self.to_qp()
+        write(path, qp, self.outline())
+
+    def outline(self) -> export.Outline:
+        """The names of the QP's variables and constraints, and the sizes of its entries."""
         raise NotImplementedError
 
     def from_qp(self, result: Result) -> Answer:
@@ -100,17 +133,21 @@ class Problem:
 
     def to_u(self, answer: Answer) -> Floats | None:
         """An answer's free variables in the QP's units."""
-        return None if answer.u is None else (answer.u - self._u_centre) / self.output_unit
+        d, u = self.formulation, answer.u
+        if u is not None and self._uncentred:
+            u = u + d.displacement(d.Q.weights(answer.alpha) if answer.w is None else answer.w)
+        return None if u is None else (u - self._u_centre) / self.output_unit
 
     def to_w(self, answer: Answer) -> Floats | None:
         """An answer's w in the QP's units."""
-        return None if answer.w is None else answer.w / self._w_unit
+        origin = self.formulation.w_origin if self._uncentred else 0.0
+        return None if answer.w is None else (answer.w + origin) / self._w_unit
 
     def _program(self) -> BoxQP:
         """The formulation's live rows, in this problem's units."""
         d, A, T = self.formulation, self.alpha_unit, self.output_unit
         program = BoxQP(
-            RowGram(d.S.scaled(math.sqrt(A / T)), d.gram),
+            RowGram(d.S.scaled(math.sqrt(A / T)), self._gram()),
             target=self.targets() / T,
             lower=d.lower / A,
             upper=d.upper / A,
@@ -120,6 +157,23 @@ class Problem:
             scales=d.scales.in_units(A, T),
         )
         return program if len(d.live) == len(d.target) else program.take(d.live)
+
+    @property
+    def _uncentred(self) -> bool:
+        """Whether the QP's features are the user's, where the formulation's are not."""
+        return self.formulation.origin is not None and not self.for_solver
+
+    def _gram(self) -> Gram:
+        d = self.formulation
+        if not self._uncentred:
+            return d.gram
+        linear = isinstance(d.kernel, Linear)  # adding the origin back would round its points
+        return FeatureGram(d.layout.points if linear else d.gram.factor + d.origin)
+
+    @property
+    def _scale(self) -> float:
+        """The factor on the QP's objective, and so on its multipliers."""
+        return 1.0 if self.for_solver else self.formulation.scale
 
     @property
     def _u_centre(self) -> Floats | float:
@@ -138,7 +192,8 @@ class Problem:
         if u is not None:
             u = u * self.output_unit + self._u_centre
         if w is None or d.Q.explicit:
-            return Answer(everywhere, u, None if w is None else w * self._w_unit)
+            answer = Answer(everywhere, u, None if w is None else w * self._w_unit)
+            return answer.recentred(d) if self._uncentred else answer
         return Answer(everywhere, u, outputs=d.Q.outputs(w * self._w_unit))
 
     def __repr__(self) -> str:
