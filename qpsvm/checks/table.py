@@ -34,7 +34,11 @@ class Cell:
     support : int
         The number of support vectors.
     reason : str
-        Why the status is not "optimal".
+        Why the status is not "optimal", and what else was done to the answer.
+    held : int
+        The rows that were held where another engine left them; 0 if it solved the whole QP.
+    too_large : bool
+        Whether it was skipped for the problem's size.
     """
 
     side: str
@@ -48,6 +52,8 @@ class Cell:
     support: int | None = None
     seconds: float | None = None
     reason: str = ""
+    held: int = 0
+    too_large: bool = False
     solution: Solution | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -62,7 +68,8 @@ class Cell:
         """The cell as values that JSON can hold; a number that is not finite is None."""
         numbers = {name: getattr(self, name) for name, _, _ in NUMBERS}
         finite = {k: v if v is not None and math.isfinite(v) else None for k, v in numbers.items()}
-        return {name: getattr(self, name) for name in WORDS} | finite | {"reason": self.reason}
+        words = {name: getattr(self, name) for name in WORDS}
+        return words | finite | {"reason": self.reason, "held": self.held}
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,6 +113,9 @@ class CrossCheck(Tabular):
         ran = sum(row.status != "skipped" for row in self.rows)
         count = f"{sum(row.certified for row in self.rows)} of {ran} answers certified"
         count += f" at tol={self.tol:g}" + f", by {', '.join(self.engines)}" * bool(self.engines)
+        whole = {row.engine for row in self.rows if row.certified and not row.held}
+        if partial := [engine for engine in self.engines if engine not in whole]:
+            count += f" ({', '.join(partial)} on the rows near the margin only)"
         if self.differences:
             return f"DISAGREE: {count}, but they differ."
         return f"AGREE: {count}." if self.agree else f"UNCONFIRMED: {count}; it takes two engines."

@@ -198,7 +198,7 @@ def test_general_solvers_skip_a_large_problem_and_two_engines_remain():
 @pytest.mark.parametrize(("d", "status"), [(1, "optimal"), (20, "skipped")])
 def test_ipm_joins_a_large_cross_check_only_at_a_low_rank(d, status):
     points = np.random.default_rng(0).normal(size=(3600, d))
-    last = cross_check(SoftMargin(points, points[:, 0] > 0, kernel=RBF(0.1))).rows[-1]
+    last = cross_check(SoftMargin(points, points[:, 0] > 0, kernel=RBF(0.1))).rows[6]
     assert (last.backend, last.status) == ("ipm", status)
     assert ("3,600 rows would be slow" in last.reason) == (status == "skipped")
 
