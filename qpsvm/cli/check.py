@@ -50,7 +50,7 @@ def check(
         str | None,
         typer.Option(
             metavar="NAMES",
-            help="From cvxpy, osqp, smo, ipm, cd and exact, with commas.",
+            help="From cvxpy, osqp, smo, ipm, cd, exact and CVXPY's solvers, with commas.",
             show_default="cvxpy,osqp,smo",
         ),
     ] = None,
