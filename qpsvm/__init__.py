@@ -2,7 +2,7 @@
 
 from qpsvm import backends, errors, kernels, theory
 from qpsvm.certificate import KKTReport
-from qpsvm.checks import CrossCheck, audit, certify, cross_check
+from qpsvm.checks import CrossCheck, audit, certify, compare, cross_check
 from qpsvm.declaration import At, Entry, Penalty, Rows, Symbol
 from qpsvm.formulations import (
     SVDD,
@@ -53,6 +53,7 @@ __all__ = [
     "audit",
     "backends",
     "certify",
+    "compare",
     "cross_check",
     "errors",
     "kernels",

@@ -30,12 +30,12 @@ class Comparison:
 
     def difference(self, one: Solution, other: Solution) -> str:
         """How two certified solutions differ by more than their gaps allow; empty if they don't."""
-        allowed = _slack(one) + _slack(other)
+        allowed = objective_error(one) + objective_error(other)
         if not (apart := abs(one.objective - other.objective)) <= allowed:
             return f"objectives differ by {apart:.1e}, where the gaps allow {allowed:.1e}"
         distances = np.abs(self._values(one) - self._values(other))
         distances = distances.reshape(len(distances), -1).max(axis=1)
-        limits = _reach(one) + _reach(other)
+        limits = reach(one) + reach(other)
         row = int((distances - limits).argmax())
         if not distances[row] <= limits[row]:
             return (
@@ -46,13 +46,24 @@ class Comparison:
 
     def _values(self, solution: Solution) -> Floats:
         """f on the samples, up to a constant. Every b inside the optimal interval counts as one."""
-        d, point, bias = solution.formulation, solution.point, _bias(solution)
-        values = point.outputs[: d.n]
+        d, bias = solution.formulation, _bias(solution)
         if not d.equalities.grouped:  # there is no interval, and what the rows see of u counts
-            if len(d.parts.columns):
-                values = values + dense(d.X[:, d.parts.columns]) @ point.u[d.parts.variables]
-            return values + bias
-        return values + (bias - np.clip(bias, *self._interval))
+            return _without_bias(solution) + bias
+        return solution.point.outputs[: d.n] + (bias - np.clip(bias, *self._interval))
+
+
+def decision_values(solution: Solution) -> Floats:
+    """f on the samples."""
+    d, values = solution.formulation, _without_bias(solution) + _bias(solution)
+    return 2 * values - d.gram.diagonal[: d.n] if d.sphere else values
+
+
+def _without_bias(solution: Solution) -> Floats:
+    d, point = solution.formulation, solution.point
+    values = point.outputs[: d.n]
+    if len(d.parts.columns):
+        return values + dense(d.X[:, d.parts.columns]) @ point.u[d.parts.variables]
+    return values
 
 
 def _bias(solution: Solution) -> float | Floats:
@@ -65,7 +76,7 @@ def _interval(solution: Solution) -> tuple[float, float]:
     return low, high
 
 
-def _slack(solution: Solution) -> float:
+def objective_error(solution: Solution) -> float:
     """How far the objective can be from the optimum: the gap, and the rounding of its terms."""
     d, point, kkt = solution.formulation, solution.point, solution.kkt
     rounding = 2 * EXCUSED * np.abs(point.alpha) @ point.noise + EXCUSED * EPS * abs(
@@ -76,7 +87,7 @@ def _slack(solution: Solution) -> float:
     )
 
 
-def _reach(solution: Solution) -> Floats:
+def reach(solution: Solution) -> Floats:
     """How far each sample's decision value can be from an optimal one."""
     d, kkt = solution.formulation, solution.kkt
     in_outputs = np.sqrt(np.abs(d.gram.diagonal[: d.n])) * kkt.accuracy.w * (1 + d.sphere)

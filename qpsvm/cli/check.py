@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import typer
 
 from qpsvm import datasets
-from qpsvm.checks import CrossCheck, cross_check
+from qpsvm.checks import CrossCheck, SideBySide, compare, cross_check
 from qpsvm.cli import paths
 from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
 from qpsvm.cli.problem import problem
@@ -20,6 +21,7 @@ from qpsvm.formulations import Formulation
 from qpsvm.formulations.signs import Make
 from qpsvm.proof import prove, require_provable
 from qpsvm.runtime.files import writing
+from qpsvm.solving import Solution
 
 PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
 EXAMPLES = (
@@ -41,6 +43,10 @@ def check(
     proved: Annotated[
         bool,
         typer.Option("--prove", help="Also enclose the optimum rigorously, in ball arithmetic."),
+    ] = False,
+    compared: Annotated[
+        bool,
+        typer.Option("--compare", help="Also put a primal and a dual answer side by side."),
     ] = False,
     plot: Annotated[
         Path | None,
@@ -73,7 +79,7 @@ def check(
     names = None if backends is None else backends.replace(",", " ").split()
     say = partial(typer.echo, err=as_json)
 
-    checks, reports = [], []
+    checks, reports, agreed = [], [], []
     for name, chosen in EXAMPLES if file is None else [("", settings)]:
         make = problem(chosen)
         data = datasets.load(name) if file is None else paths.read(file, reading)
@@ -83,8 +89,12 @@ def check(
             _require_provable(svm)
         checks.append(result := cross_check(svm, names, tol=tol, time_limit=time_limit))
         proof = prove(result.solution) if proved and result.solution is not None else None
+        pair = _side_by_side(result) if compared else None
+        agreed.append(result.agree and (pair is None or pair.agree))
         if not as_json:
             shown = f"\n{proof or 'No proof: no answer is certified.'}" if proved else ""
+            if compared:
+                shown += "\nNo comparison: it takes two answers." if pair is None else f"\n\n{pair}"
             say(f"{result}{shown}" + "\n" * (file is None))
         if not result.agree and any(
             row.status == "limit" or "slow" in row.reason for row in result.rows
@@ -93,14 +103,16 @@ def check(
         about: dict[str, Any] = {"formulation": chosen.formulation, "data": account(data, training)}
         if proved:
             about["proof"] = None if proof is None else proof.to_dict()
+        if compared:
+            about |= {"agree": agreed[-1], "comparison": None if pair is None else pair.to_dict()}
         reports.append(result.to_dict() | about)
 
-    agree = all(checks)
+    agree = all(agreed)
     if as_json:
         whole = reports[0] if file else {"agree": agree, "problems": reports}
         typer.echo(json.dumps(whole, indent=2))
     elif file is None:
-        say(f"{sum(map(bool, checks))} of {len(checks)} problems agree.")
+        say(f"{sum(agreed)} of {len(checks)} problems agree.")
     if plot is not None:
         say(_draw(checks, plot))
     return 0 if agree else 1
@@ -123,6 +135,19 @@ def _declared(
     if training.classes is not None:
         svm.classes = training.classes
     return svm
+
+
+def _side_by_side(result: CrossCheck) -> SideBySide | None:
+    """Two of the answers: certified, of different sides and by different engines, where it can."""
+    answers = [row.solution for row in result.rows if row.solution is not None]
+
+    def merit(pair: tuple[Solution, Solution]) -> tuple[int, bool, bool, float]:
+        one, other = pair
+        worst = max(one.kkt.shortfall, other.kkt.shortfall)
+        return one.kkt.ok + other.kkt.ok, one.side != other.side, one.engine != other.engine, -worst
+
+    best = max(combinations(answers, 2), key=merit, default=None)
+    return None if best is None else compare(*best, tol=result.tol)
 
 
 def _require_provable(svm: Formulation) -> None:

@@ -2,6 +2,7 @@
 
 from matplotlib.axes import Axes
 
+from qpsvm.plot.comparing import comparison, race
 from qpsvm.plot.curves import losses, spectrum
 from qpsvm.plot.geometry import hulls
 from qpsvm.plot.lagrangian import saddle
@@ -14,6 +15,7 @@ from qpsvm.solving import Solution
 
 __all__ = [
     "boundary",
+    "comparison",
     "convergence",
     "heatmap",
     "hulls",
@@ -21,6 +23,7 @@ __all__ = [
     "losses",
     "path",
     "saddle",
+    "race",
     "solution",
     "spectrum",
     "tube",

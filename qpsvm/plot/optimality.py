@@ -112,7 +112,8 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
     if not solution.trace:
         raise InputError(
             "this solution has no trace; solve it with backend=SMO(trace=True), "
-            "from a start that is not already optimal"
+            "from a start that is not already optimal. For other backends, draw "
+            "plot.race(qpsvm.checks.race(svm))"
         )
     ax = style.axes(ax)
     objective, violation = np.array([step[1:] for step in solution.trace]).T

@@ -34,6 +34,10 @@ class Tabular:
         """The lines above the table, and those below it."""
         return [], []
 
+    def _appendices(self) -> list["Tabular"]:
+        """Further tables that are shown after this one, and are no part of its DataFrame."""
+        return []
+
     def to_frame(self) -> "pd.DataFrame":
         """The table as a pandas DataFrame, with its numbers unrounded."""
         with importing:
@@ -52,11 +56,13 @@ class Tabular:
             table.add_row(*map(Text, row))
         Console(file=text, width=WIDTH, force_terminal=False, force_jupyter=False).print(table)
         above, below = self._captions()
-        return "\n".join([*above, *text.getvalue().splitlines(), *below])
+        own = "\n".join([*above, *text.getvalue().splitlines(), *below])
+        return "\n\n".join([own, *map(repr, self._appendices())])
 
     def _repr_html_(self) -> str:
         table = self.to_frame().assign(**{each.heading: each.cells() for each in self._columns()})
         above, below = (
             "".join(f"<p>{html.escape(line)}</p>" for line in lines) for lines in self._captions()
         )
-        return above + table.to_html(index=False) + below
+        further = "".join(each._repr_html_() for each in self._appendices())
+        return above + table.to_html(index=False) + below + further
