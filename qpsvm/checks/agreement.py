@@ -35,7 +35,7 @@ class Comparison:
             return f"objectives differ by {apart:.1e}, where the gaps allow {allowed:.1e}"
         distances = np.abs(self._values(one) - self._values(other))
         distances = distances.reshape(len(distances), -1).max(axis=1)
-        limits = reach(one) + reach(other)
+        limits = _reach(one) + _reach(other)
         row = int((distances - limits).argmax())
         if not distances[row] <= limits[row]:
             return (
@@ -55,7 +55,23 @@ class Comparison:
 def decision_values(solution: Solution) -> Floats:
     """f on the samples."""
     d, values = solution.formulation, _without_bias(solution) + _bias(solution)
+    origin, w = _unabsorbed(solution), solution.point.weights
+    if origin is not None and w is not None:
+        values = values + origin @ w
     return 2 * values - d.gram.diagonal[: d.n] if d.sphere else values
+
+
+def decision_error(solution: Solution) -> Floats:
+    """How far each of the `decision_values` can be from an optimal one."""
+    origin = _unabsorbed(solution)
+    distance = 0.0 if origin is None else float(np.linalg.norm(origin))
+    return _reach(solution) + distance * solution.kkt.accuracy.w
+
+
+def _unabsorbed(solution: Solution) -> Floats | None:
+    """The point that the features were centred on, if no bias takes that up, as in a ranking."""
+    d = solution.formulation
+    return None if d.offset.any() or d.sphere else d.origin
 
 
 def _without_bias(solution: Solution) -> Floats:
@@ -87,7 +103,7 @@ def objective_error(solution: Solution) -> float:
     )
 
 
-def reach(solution: Solution) -> Floats:
+def _reach(solution: Solution) -> Floats:
     """How far each sample's decision value can be from an optimal one."""
     d, kkt = solution.formulation, solution.kkt
     in_outputs = np.sqrt(np.abs(d.gram.diagonal[: d.n])) * kkt.accuracy.w * (1 + d.sphere)

@@ -62,13 +62,15 @@ class Differences:
         if self.first.w is not None and self.second.w is not None:
             lines |= _entries("w", self.first.w, self.second.w)
         lines |= dict(self._variables())
-        if np.ndim(self.first.b) == 0 and self.d.offset.any() and self.d.equalities.grouped:
+        has_interval = self.d.offset.ndim == 1 and self.d.offset.any() and self.d.equalities.grouped
+        if has_interval and len(self.certified) == 2:
             for end, name in enumerate(("least b", "greatest b")):
-                lines[name] = Quantity(name, *(float(s.b_interval[end]) for s in self.pair))
+                one, other = (float(solution.b_interval[end]) for solution in self.pair)
+                lines[name] = Quantity(name, one, other)
         lines |= {"f": self.f, "alpha": self.alpha, "slack": self._slack()}
         for state in (FREE, BOUNDED):
-            counts = (int((states == state).sum()) for states in self.states)
-            lines[STATES[state]] = Quantity(f"{STATES[state]} rows", *counts)
+            one, other = (int((states == state).sum()) for states in self.states)
+            lines[STATES[state]] = Quantity(f"{STATES[state]} rows", one, other)
         return lines
 
     @cached_property
@@ -99,7 +101,7 @@ class Differences:
             change = one.coef - other.coef
             apart = abs(float(np.vdot(change, d.gram.outputs(change)))) ** 0.5
             noise = EPS**0.5 * np.linalg.norm(d.norms * (one.alpha - other.alpha))  # it cancels
-        allowed = self._allowed(lambda solution: solution.kkt.accuracy.w) + EXCUSED * noise
+        allowed = self._allowed(_w_error) + EXCUSED * noise
         sizes = [
             point.squared_norm**0.5 if point.weights is None else np.linalg.norm(point.weights)
             for point in (one, other)
@@ -117,7 +119,7 @@ class Differences:
         meaning = NOT_UNIQUE if agreed and self._loose.any() else ERROR
         change = np.abs(self.values[0] - self.values[1]).reshape(self.d.n, -1).max(axis=1)
         sizes = [np.abs(values).max() for values in self.values]
-        return _line("max |f|", sizes, change, self._allowed(agreement.reach), meaning)
+        return _line("max |f|", sizes, change, self._allowed(agreement.decision_error), meaning)
 
     @cached_property
     def alpha(self) -> Quantity:
@@ -129,9 +131,10 @@ class Differences:
 
     def _slack(self) -> Quantity:
         d, slacks = self.d, [solution.slack for solution in self.pair]
-        in_w = d.norms * self._allowed(lambda solution: solution.kkt.accuracy.w)
+        in_w = d.norms * self._allowed(_w_error)
         by_row = in_w + abs(d.E) @ self._u_allowed + self._allowed(_residual_error)
-        allowed = d.scale * np.bincount(d.owner[d.owner >= 0], by_row[d.owner >= 0], d.n)
+        own = d.owner >= 0
+        allowed = d.scale * np.bincount(d.owner[own], by_row[own], d.n).astype(float)
         sizes = [np.abs(slack).sum() for slack in slacks]
         change = slacks[0] - slacks[1]
         return _line("Σ |slack|", sizes, change, allowed, self._meaning(self._loose.any()))
@@ -157,7 +160,7 @@ class Differences:
 
     def _allowed(self, error: Callable[[Solution], Floats | float]) -> Floats:
         """The sum of the two answers' errors. One that is not certified is held to the other's."""
-        errors = [error(solution) for solution in self.certified]
+        errors = [np.asarray(error(solution)) for solution in self.certified]
         return 2 * np.mean(errors, axis=0) if errors else np.zeros(np.shape(error(self.first)))
 
     @cached_property
@@ -178,9 +181,8 @@ class Differences:
 
         def error(solution: Solution) -> float:
             d, residual = solution.formulation, _residual_error(solution)
-            margin = d.live[(np.abs(solution.point.residual) <= residual)[d.live]]
-            norm = d.norms[margin].max(initial=yardsticks.typical(d.norms[d.live]))
-            return norm * solution.kkt.accuracy.w + 2 * yardsticks.median(residual[d.live])
+            norm = d.norms[_on_margin(solution)].max(initial=yardsticks.typical(d.norms[d.live]))
+            return norm * _w_error(solution) + 2 * yardsticks.median(residual[d.live])
 
         return self._allowed(error) / self._u_sizes
 
@@ -193,10 +195,31 @@ class Differences:
         return explained.all() & (np.abs(part) > self._u_allowed)
 
 
+def _w_error(solution: Solution) -> float:
+    """√(2·gap), but no more than a gap of tol·‖w‖² gives: a large gap must not excuse itself.
+
+    Where w is about 0, the w that moves an average row by a typical output stands in for it.
+    """
+    d, kkt = solution.formulation, solution.kkt
+    least = kkt.yardsticks.output / (float(d.norms[d.live].mean()) or 1.0)
+    return min(kkt.accuracy.w, (2 * kkt.tol) ** 0.5 * max(solution.point.squared_norm**0.5, least))
+
+
 def _resolution(solution: Solution) -> Floats:
-    """The least change in each α that the certificate tells from none."""
-    unit = solution.kkt.yardsticks.multiplier / solution.formulation.leverage
-    return solution.kkt.tol * np.maximum(unit, np.abs(solution.alpha))
+    """The least change in each α that counts: the certificate's, or on the margin a finer one.
+
+    Where most points nearly coincide, the certificate's unit of α is far larger than any α.
+    """
+    d, sizes, alpha = solution.formulation, solution.kkt.yardsticks, np.abs(solution.alpha)
+    unit, margin = sizes.multiplier / d.leverage, _on_margin(solution)
+    if norm := d.norms[margin].max(initial=0.0):
+        unit[margin] = np.minimum(unit[margin], max(alpha.max(), sizes.output / norm**2))
+    return solution.kkt.tol * np.maximum(unit, alpha)
+
+
+def _on_margin(solution: Solution) -> Ints:
+    live = solution.formulation.live
+    return live[(np.abs(solution.point.residual) <= _residual_error(solution))[live]]
 
 
 def _residual_error(solution: Solution) -> Floats:

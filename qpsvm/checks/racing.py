@@ -85,7 +85,8 @@ def race(
     tol, time_limit = number("tol", tol), number("time_limit", time_limit)
     points, labelled = integer("points", points, low=2), _labelled(backends)
     problems = [formulation] if isinstance(formulation, Problem) else [d.primal, d.dual]
-    runs, notes = {}, []
+    runs: dict[str, list[Stage]] = {}
+    notes = []
     for name, backend in labelled.items():
         taken = [p for p in problems if not offers.declines(backend, d, p.side)]
         if not taken:
@@ -93,9 +94,9 @@ def race(
         for problem in taken:
             label = f"{problem.side}, {name}"
             if backends is None and offers.seconds(backend, d, problem.side) > SLOW:
-                stages, note = [], "it would be slow; name it in `backends` to try"
-            else:
-                stages, note = _run(problem, backend, Options(tol, None, time_limit), points)
+                notes.append(f"{label}: it would be slow; name it in `backends` to try")
+                continue
+            stages, note = _run(problem, backend, Options(tol, None, time_limit), points)
             if stages:
                 runs[label] = stages
             if note:
@@ -108,9 +109,10 @@ def _labelled(backends: Backends | None) -> dict[str, Backend]:
         labelled = {str(label): as_backend(backend) for label, backend in backends.items()}
     else:
         chosen = DEFAULTS if backends is None else backends
-        several = isinstance(chosen, Sequence) and not isinstance(chosen, str)
+        if isinstance(chosen, str) or not isinstance(chosen, Sequence):
+            chosen = [chosen]
         labelled = {}
-        for backend in map(as_backend, chosen if several else [chosen]):
+        for backend in map(as_backend, chosen):
             label = _label(backend)
             while label in labelled:
                 label += "′"
@@ -142,7 +144,8 @@ def _run(
         whole = error.solution
     except (DeclinedError, TooLargeError) as error:
         return [], str(error)
-    last, stages = _stage(whole, whole.seconds), []
+    last = _stage(whole, whole.seconds)
+    stages: list[Stage] = []
     deadline = time.monotonic() + (options.time_limit or np.inf)
     for limit in np.unique(np.geomspace(1, max(last.iterations, 1), points).round()):
         if (left := deadline - time.monotonic()) <= 0:

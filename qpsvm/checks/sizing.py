@@ -147,7 +147,7 @@ def _margins(d: Formulation, rows: Ints) -> tuple[int, int, int]:
 
 def _spectrum(matrix: Floats) -> Floats:
     """The eigenvalues above rounding, by the rule of ``numpy.linalg.matrix_rank``."""
-    values = np.linalg.eigvalsh(matrix)
+    values = np.linalg.eigvalsh(matrix).astype(float)
     return values[values > len(values) * EPS * max(values[-1], 0.0)]
 
 

@@ -41,8 +41,8 @@ def comparison(comparison: SideBySide, ax: Axes | None = None, *, legend: bool =
             shown, label = rows[_distinct(x[rows], y[rows])], f"{name} ({len(rows):,})"
             ax.scatter(x[shown], y[shown], 40, colour, marker=marker, lw=0, zorder=3, label=label)
     ax.set_aspect("equal", adjustable="datalim")
-    labels = [f"α, {name}" for name in comparison.names]
-    return style.finish(ax, *labels, textwrap.fill(comparison.verdict, TITLE_WIDTH), legend)
+    across, up = (f"α, {name}" for name in comparison.names)
+    return style.finish(ax, across, up, textwrap.fill(comparison.verdict, TITLE_WIDTH), legend)
 
 
 def _distinct(x: Floats, y: Floats) -> Ints:
