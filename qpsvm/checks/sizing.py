@@ -18,7 +18,7 @@ MOST_POINTS = 3000  # that those rows look at: their Gram matrix takes 72 MB
 MOST_ENTRIES = 4_000_000  # of the primal's constraint matrix, that are formed to be counted
 HEADINGS = {"nonzeros": "non-zeros", "rank": "rank P", "condition": "cond P"}
 HEADINGS["constraint_condition"] = "cond A"
-STYLES = {"side": "", "density": ".1%", "condition": ".1e", "constraint_condition": ".1e"}
+STYLES = {"side": "", "density": ".2g", "condition": ".1e", "constraint_condition": ".1e"}
 
 
 @dataclass(frozen=True)

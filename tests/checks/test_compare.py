@@ -114,7 +114,8 @@ def test_an_ill_conditioned_unique_alpha_is_not_called_not_unique(kernel):
 
 def test_a_wrong_w_is_an_error_where_most_points_nearly_coincide():
     solution = solve(qpsvm.HardMargin([[0], [2], [2], [2 + 1e-8]], [0, 1, 1, 1]))
-    found = compare(claimed(solution, [0.5, 0.5, 0, 0]), claimed(solution, [0.51, 0, 0.51, 0]))
+    right, wrong = [0.5, 0.5, 0, 0], [0.51, 0, 0.51, 0]
+    found = compare(*(claimed(solution, alpha, [np.nan]) for alpha in (right, wrong)))
     assert not found and found["w"].verdict == found["alpha"].verdict == "error"
 
 
