@@ -116,7 +116,7 @@ def convergence(solution: Solution, ax: Axes | None = None, *, legend: bool = Tr
             "plot.race(qpsvm.checks.race(svm))"
         )
     ax = style.axes(ax)
-    objective, violation = np.array([step[1:] for step in solution.trace]).T
+    objective, violation = np.array([(step.objective, step.violation) for step in solution.trace]).T
     done, (name, shortfall) = np.arange(len(objective)), _shortfall(solution, objective)
     curves = {
         "largest KKT violation": (done, violation),
