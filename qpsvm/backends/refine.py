@@ -75,8 +75,9 @@ def _on_bounds(qp: BoxQP, alpha: Floats, gradient: Floats, u: Floats) -> Floats 
     # Multipliers on a far bound, such as C = 10⁸, say nothing about the size of the free ones.
     depth = np.minimum(np.abs(alpha), np.minimum(alpha - qp.lower, qp.upper - alpha))
     size = max(depth.max(), NEGLIGIBLE * np.abs(alpha).max(), 1 / len(alpha))
-    squared_norm = float(abs(alpha @ (qp.target - gradient - qp.ridge * alpha)))
-    sizes = yardsticks.of_answer(qp.scales, alpha, gradient, qp.norms, squared_norm)
+    supply = qp.target - gradient - qp.ridge * alpha
+    squared_norm = float(abs(alpha @ supply))
+    sizes = yardsticks.of_answer(qp.scales, alpha, gradient, supply, qp.norms, squared_norm)
     reach = np.minimum(size / qp.leverage, qp.upper - qp.lower)
     stiffness = np.maximum((qp.scales.target or sizes.output) / reach, qp.ridge)
     projected = np.clip(alpha + (gradient - qp.E @ u) / stiffness, qp.lower, qp.upper)

@@ -49,9 +49,9 @@ class Point:
             self.squared_norm = max(float(np.vdot(self.coef, self.outputs)), 0.0)
         self.supply = d.S @ self.outputs
         self.gradient = d.target - self.supply - d.ridge * self.alpha
-        self.yardsticks = yardsticks.of_answer(
-            d.scales, self.alpha[d.live], self.gradient[d.live], d.norms[d.live], self.squared_norm
-        )
+        live = d.live
+        by_row = self.alpha[live], self.gradient[live], self.supply[live], d.norms[live]
+        self.yardsticks = yardsticks.of_answer(d.scales, *by_row, self.squared_norm)
         u = answer.u
         if u is None or np.isnan(u).any():
             best = d.equalities.multipliers(self.gradient, *self._room(), self.gradient_noise)

@@ -220,19 +220,28 @@ class Scales(NamedTuple):
 
 @compiled
 def of_answer(
-    scales: Scales, alpha: Floats, gradient: Floats, norms: Floats, squared_norm: float
+    scales: Scales,
+    alpha: Floats,
+    gradient: Floats,
+    supply: Floats,
+    norms: Floats,
+    squared_norm: float,
 ) -> Yardsticks:
-    """The yardsticks of an answer, given the gradient and the norm of each row, and ‖w‖²."""
-    if scales.target:
-        multiplier = min(scales.capacity, scales.target / scales.spread)
-        squared_norm = max(squared_norm, NORM_FLOOR * multiplier**2 * scales.spread)
-        output = min(scales.target, HEADROOM * np.sqrt(squared_norm * scales.spread))
-        return Yardsticks(output, multiplier, squared_norm, False)
-
-    # In ν-SVC and the one-class problems, the boundary's level ρ is part of the answer.
+    """The yardsticks of an answer, given each row's gradient, S⟨w, Φ(X)⟩ and norm, and ‖w‖²."""
     mass = 0.0
     for value in alpha:
         mass += abs(value)
+    if scales.target:
+        multiplier = min(scales.capacity, scales.target / scales.spread)
+        floor = NORM_FLOOR * multiplier**2 * scales.spread
+        output = min(scales.target, HEADROOM * np.sqrt(max(squared_norm, floor) * scales.spread))
+        # Where most points nearly coincide the spread is tiny, and these two would excuse anything
+        # on the rows that shape f. The answer shows how little it takes to move those by T.
+        enough = _norm_to_reach(scales.target, supply, norms, squared_norm)
+        multiplier = min(multiplier, max(mass, enough / scales.target))
+        return Yardsticks(output, multiplier, max(squared_norm, min(floor, enough)), False)
+
+    # In ν-SVC and the one-class problems, the boundary's level ρ is part of the answer.
     mass = mass or min(scales.capacity, 1.0)
     spread = min(scales.spread, typical_norm(norms, alpha) ** 2 or scales.spread)
     vanishes = not scales.sphere and squared_norm <= VANISHING * mass**2 * spread
@@ -245,6 +254,18 @@ def of_answer(
         if not scales.sphere:  # the support vectors' mean output, which is at most ρ
             output = min(output, squared_norm / mass)
     return Yardsticks(output, min(scales.capacity, output / spread, mass), output * mass, vanishes)
+
+
+@compiled
+def _norm_to_reach(target: float, supply: Floats, norms: Floats, squared_norm: float) -> float:
+    """‖w‖², once w is stretched until some output is as large as `target`."""
+    swing = largest = 0.0
+    for r in range(len(supply)):
+        swing, largest = max(swing, abs(supply[r])), max(largest, norms[r])
+    if not (swing > 0 and largest > 0):
+        return np.inf
+    stretched = np.sqrt(squared_norm) * target / min(swing, target)
+    return max(stretched, target / largest) ** 2  # by Cauchy–Schwarz, even if ‖w‖² rounded to 0
 
 
 @compiled

@@ -230,7 +230,7 @@ def _certify(
         target, lower, upper, qp.ridge, qp.norms, qp.leverage, sign, row, variable, value, cost
     )
     claim = Claim(alpha, u, supply, noise, squared_norm, alpha, 0.0)
-    sizes = yardsticks.of_answer(qp.scales, alpha, gradient, qp.norms, squared_norm)
+    sizes = yardsticks.of_answer(qp.scales, alpha, gradient, supply, qp.norms, squared_norm)
     measures = conditions.measure(rows, qp.scales, claim, sizes, tol)
     for k in range(MEASURES):
         numbers[k] = measures[k]

@@ -117,7 +117,9 @@ class _Ascent:
         self.epochs += 1
         # The gradient costs far more than an epoch on few rows, and only some yardsticks read it.
         gradient = qp.target if qp.scales.target else qp.gradient(alpha, w)
-        sizes = yardsticks.of_answer(qp.scales, alpha, gradient, qp.norms, w @ w)
+        sizes = yardsticks.of_answer(
+            qp.scales, alpha, gradient, qp.target - gradient, qp.norms, w @ w
+        )
         # Restoring the equalities at the end moves one α by the excess.
         worst = self.worst + qp.scales.spread * np.abs(excess).sum()
         return live[:count], max(worst / sizes.output, gap / sizes.squared_norm)

@@ -135,8 +135,11 @@ class Rounds:
             live.sharpen(near)
             state = self._violations(in_w)
         gradient = live.all_gradients()
-        squared_norm = max(float(alpha @ (qp.target - gradient - qp.ridge * alpha)), 0.0)
-        return state, yardsticks.of_answer(qp.scales, alpha, gradient, qp.norms, squared_norm)
+        supply = qp.target - gradient - qp.ridge * alpha
+        squared_norm = max(float(alpha @ supply), 0.0)
+        return state, yardsticks.of_answer(
+            qp.scales, alpha, gradient, supply, qp.norms, squared_norm
+        )
 
     def _violations(self, noise_in_w: float) -> Violations:
         live, count = self.live, self.qp.equalities.count

@@ -49,7 +49,7 @@ def climb(
     qp: Small, source: Source, columns: Columns, alpha: Floats, tol: float
 ) -> tuple[int, float]:
     """Take rounds from the feasible `alpha`. Returns the steps, and roughly the nanoseconds."""
-    size, zeros = len(alpha), np.zeros(len(alpha))
+    size, zeros, supply = len(alpha), np.zeros(len(alpha)), np.empty(len(alpha))
     outputs, gradient, previous = np.zeros(size), np.empty(size), np.empty(0, np.int64)
     work = _move(qp, source, columns, yardsticks.sample(size, size), zeros, alpha, outputs)
     budget = min(tuning.SMALL_BUDGET, tuning.LEAST_BUDGET + tuning.BUDGET_AN_ENTRY * size**2)
@@ -57,14 +57,16 @@ def climb(
     while work < budget:
         squared_norm = 0.0
         for r in range(size):
-            gradient[r] = qp.target[r] - qp.sign[r] * outputs[r] - qp.ridge[r] * alpha[r]
+            supply[r] = qp.sign[r] * outputs[r]
+            gradient[r] = qp.target[r] - supply[r] - qp.ridge[r] * alpha[r]
         for r in range(size):
-            squared_norm += alpha[r] * qp.sign[r] * outputs[r]
+            squared_norm += alpha[r] * supply[r]
+        squared_norm = max(squared_norm, 0.0)
         in_w = yardsticks.noise_in_w(qp.norms, alpha)
         state = selection.violations(
             gradient, alpha, qp.target, qp.lower, qp.upper, qp.norms, in_w, qp.group, qp.groups
         )
-        sizes = yardsticks.of_answer(qp.scales, alpha, gradient, qp.norms, max(squared_norm, 0.0))
+        sizes = yardsticks.of_answer(qp.scales, alpha, gradient, supply, qp.norms, squared_norm)
         done = rules.converged(state, sizes, alpha, qp.lower, qp.upper, qp.ridge, tol)
         if done and not (may_polish and state.worst > tuning.ROUGH * state.noise):
             break
