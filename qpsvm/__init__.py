@@ -21,6 +21,7 @@ from qpsvm.formulations import (
     WestonWatkins,
 )
 from qpsvm.model import Model
+from qpsvm.parametric import Sensitivity, sensitivity
 from qpsvm.proof import Proof, prove
 from qpsvm.runtime.threads import threads
 from qpsvm.solving import Solution, solve
@@ -46,6 +47,7 @@ __all__ = [
     "Quantile",
     "Ranking",
     "Rows",
+    "Sensitivity",
     "SoftMargin",
     "Solution",
     "Symbol",
@@ -57,6 +59,7 @@ __all__ = [
     "errors",
     "kernels",
     "prove",
+    "sensitivity",
     "solve",
     "theory",
     "threads",

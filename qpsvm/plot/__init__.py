@@ -3,6 +3,7 @@
 from matplotlib.axes import Axes
 
 from qpsvm.plot.curves import losses, spectrum
+from qpsvm.plot.exact import alphas, error_steps
 from qpsvm.plot.optimality import convergence, kkt
 from qpsvm.plot.regions import boundary
 from qpsvm.plot.regression import tube
@@ -11,8 +12,10 @@ from qpsvm.plot.view import View
 from qpsvm.solving import Solution
 
 __all__ = [
+    "alphas",
     "boundary",
     "convergence",
+    "error_steps",
     "heatmap",
     "kkt",
     "losses",

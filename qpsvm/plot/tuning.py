@@ -4,18 +4,20 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from qpsvm.errors import InputError
-from qpsvm.plot import style
+from qpsvm.plot import exact, style
 from qpsvm.plot.view import View, short
-from qpsvm.selection import Path, Search
+from qpsvm.selection import ExactPath, Path, Search
 
 MOST_NUMBERS, MOST_TICKS = 150, 12
 
 
-def path(path: Path, ax: Axes | None = None, *, legend: bool = True) -> Axes:
+def path(path: Path | ExactPath, ax: Axes | None = None, *, legend: bool = True) -> Axes:
     """The support vectors and the error against C, with the margin on a second axis.
 
-    A mean squared error is drawn as a share of the variance of y.
+    A mean squared error is drawn as a share of the variance of y. An exact path gets `alphas`.
     """
+    if isinstance(path, ExactPath):
+        return exact.alphas(path, ax, legend=legend)
     if not isinstance(path, Path):
         raise InputError(f"plot.path needs what selection.path returns, not {type(path).__name__}")
     view, ax = View(path.solutions[0]), style.axes(ax)

@@ -99,7 +99,7 @@ def path(
             "takes two; search takes more"
         )
     task = replace(task, X=private(task.X))  # the solutions go on reading kernel values from it
-    held_out = None if validation is None else _held_out(task, validation, kernel)
+    held_out = None if validation is None else validation_samples(task, validation, kernel)
     everyone = np.arange(task.n)
     pieces = Pieces.of(task, [everyone], class_weight, len(values))
     require_pieces(len(pieces) > 0)
@@ -128,7 +128,7 @@ def path(
     return result
 
 
-def _held_out(
+def validation_samples(
     task: Task, validation: object, kernel: Kernel
 ) -> tuple[Samples, Labels, Labels | None]:
     """The points, y and groups of the validation samples."""

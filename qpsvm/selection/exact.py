@@ -1,0 +1,281 @@
+"""The solution through every breakpoint in one parameter."""
+
+import math
+import warnings
+from bisect import bisect_right
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qpsvm.errors import InputError
+from qpsvm.fitting import Kind, Task
+from qpsvm.fitting.task import training_points
+from qpsvm.formulations import Formulation, inputs
+from qpsvm.formulations.signs import Make
+from qpsvm.model import column_names
+from qpsvm.parametric import pieces
+from qpsvm.parametric.family import Family
+from qpsvm.parametric.follow import Knot, Route, follow
+from qpsvm.qp import QP, Options, Result
+from qpsvm.runtime.cached import cached_property
+from qpsvm.runtime.ownership import private
+from qpsvm.runtime.threads import serial_blas
+from qpsvm.runtime.validation import Floats, Ints, Samples, integer, number
+from qpsvm.selection import scoring
+from qpsvm.selection.arguments import Cell, Study
+from qpsvm.selection.exact_errors import ErrorSteps, error_steps, mean_of
+from qpsvm.selection.paths import validation_samples
+from qpsvm.solving import Solution, solve
+
+MAX_PIECES = 30_000
+
+
+class _FromPath:
+    """The backend whose answer is its start, so that `solve` only has to certify it."""
+
+    name = "exact path"
+
+    def solve(self, qp: QP, options: Options) -> Result:
+        assert options.start is not None
+        return Result(options.start, vertex=True)
+
+
+@dataclass(eq=False, repr=False)
+class ExactPath:
+    """A solution for every value of one parameter. Each piece of it is certified.
+
+    Attributes
+    ----------
+    parameter : str
+    range : (float, float)
+        The values that it covers: those asked for, unless it stopped.
+    breakpoints : ndarray
+        The values inside `range`, ascending, at which some α meets a bound or leaves one. Between
+        them α is linear in the parameter or, if `reciprocal`, in 1 over it.
+    stopped : str or None
+        Why it covers less than was asked for.
+    validation_error, cv_error : ErrorSteps or None
+        The error rate on the validation samples, and its mean over the folds.
+    """
+
+    parameter: str
+    _route: Route
+    _tol: float
+    _names: tuple[str, ...] | None
+    stopped: str | None = None
+    validation_error: ErrorSteps | None = None
+    cv_error: ErrorSteps | None = None
+
+    @property
+    def reciprocal(self) -> bool:
+        return self._route.family.reciprocal
+
+    @property
+    def range(self) -> tuple[float, float]:
+        ends = [self._route.family.value(self._route.knots[k].t) for k in (0, -1)]
+        return min(ends), max(ends)
+
+    @cached_property
+    def breakpoints(self) -> Floats:
+        return np.sort(self._route.family.values(np.array(self._route.turns)))
+
+    def at(self, value: float) -> Solution:
+        """The certified solution at any value in `range`."""
+        family, value = self._route.family, self._checked(value)
+        d, knot = family.at(value), self._knot(value)
+        d.feature_names = self._names
+        alpha = pieces.placed(family, d, knot.t, self._route.alpha([knot])[0])
+        solution = solve(d, _FromPath(), tol=self._tol, start=alpha, strict=False)
+        return solution if solution.kkt.ok else solve(d, tol=self._tol, start=alpha)
+
+    def alpha(self, values: ArrayLike) -> Floats:
+        """α at a value, or a row of it for each of many, without a `Solution` for each."""
+        family = self._route.family
+        knots = [self._knot(self._checked(value)) for value in np.ravel(values).tolist()]
+        alpha = np.zeros((len(knots), len(family.template.target)))
+        if knots:
+            alpha[:, family.rows] = self._route.alpha(knots)
+        return alpha.reshape(*np.shape(values), alpha.shape[1])
+
+    def _checked(self, value: float) -> float:
+        value, (low, high) = number(self.parameter, value, -math.inf), self.range
+        if not low <= value <= high:
+            why = f", and stopped because {self._route.stopped}" if self._route.stopped else ""
+            raise InputError(
+                f"{self.parameter}={value:g} is off the path, which runs from {low:g} to {high:g}{why}"
+            )
+        return value
+
+    def _knot(self, value: float) -> Knot:
+        knots, t = self._route.knots, self._route.family.position(value)
+        after = min(bisect_right(knots, t, key=lambda knot: knot.t), len(knots) - 1)
+        return self._route.between(knots[max(after - 1, 0)], knots[after], t)
+
+    def __repr__(self) -> str:
+        (low, high), kind = self.range, type(self._route.family.template).__name__
+        lines = [
+            f"ExactPath({kind}, {self.parameter} from {low:g} to {high:g}, "
+            f"{len(self.breakpoints):,} breakpoints, every piece certified)"
+        ]
+        curves = {"validation": self.validation_error, "cross-validation": self.cv_error}
+        lines += [f"  {name}: {curve}" for name, curve in curves.items() if curve]
+        return "\n".join(lines + [f"  {self.stopped}"] * bool(self.stopped))
+
+
+def exact_path(
+    formulation: Make,
+    X: Samples,
+    y: ArrayLike | None = None,
+    *,
+    validation: tuple[Samples, ArrayLike] | None = None,
+    cv: scoring.Folds | None = None,
+    groups: ArrayLike | None = None,
+    tol: float = 1e-6,
+    max_pieces: int = MAX_PIECES,
+    **settings: Any,
+) -> ExactPath:
+    """Follow the solution while one argument, given as a range such as ``C=(0.01, 100)``, varies.
+
+    The argument must move only targets, bounds and costs, and those linearly in it or in its
+    reciprocal: C under L1 slack, ε, τ, ν, or a weight. ``sample_weight={7: (0, 1)}`` adds sample 7,
+    and samples that the mapping does not name have weight 1. `class_weight` can vary likewise.
+
+    Parameters
+    ----------
+    validation : (X, y), optional
+        Other samples, on which a classifier's error rate is found for every value.
+    cv, groups : optional
+        Folds as in `search`, for the same. Each fold has a path of its own.
+    tol : float
+        As in `solve`, for every piece.
+    max_pieces : int
+        A longer path stops there with a warning, as does one that cannot be certified further.
+    """
+    tol, max_pieces = number("tol", tol), integer("max_pieces", max_pieces)
+    if not callable(formulation):
+        raise InputError(f"formulation must be a class such as SoftMargin, not {formulation!r}")
+    varying = _Varying.of(settings, X)
+    task = None
+    if y is None:
+        points = private(training_points(Cell.of(varying.at(varying.high)).kernel, X))
+        declare = partial(_without_y, formulation, points, varying)
+    else:
+        study = Study.of(formulation, X, y, varying.at(varying.high), [{}], "auto", tol, 0)
+        task = replace(study.task, X=private(study.task.X))
+        if task.kind is Kind.PAIRS and len(task.classes) > 2:
+            raise InputError(
+                f"y has {len(task.classes)} classes, but a path has one margin and so takes two; "
+                "WestonWatkins takes more"
+            )
+        declare = _declarer(task, study, varying, None)
+    if (validation is not None or cv is not None) and not (task and task.kind.classifies):
+        raise InputError(
+            "validation and cv give an error rate, and so need a classifier and its y. "
+            "selection.path and selection.search score the others."
+        )
+
+    def route_of(declare: Callable[[float], Formulation], what: str) -> Route:
+        route = follow(Family(declare, varying.name, varying.low, varying.high), tol, max_pieces)
+        if route.stopped:
+            end = route.family.value(route.knots[-1].t)
+            stops.append(f"{what} stopped at {varying.name}={end:g}: {route.stopped}")
+        return route
+
+    stops: list[str] = []
+    kernel = Cell.of(varying.at(varying.high)).kernel if task is None else study.at({}).kernel
+    held_out = validation_samples(task, validation, kernel) if task and validation else None
+    folds = scoring.folds(task, cv, groups) if task and cv is not None else []
+    with serial_blas():
+        found = ExactPath(varying.name, route_of(declare, "the path"), tol, column_names(X))
+        if held_out:
+            found.validation_error = error_steps(found._route, held_out[0], held_out[1], None)
+        curves = []
+        for k, (train, test) in enumerate(folds):
+            assert task is not None
+            route = route_of(_declarer(task, study, varying, train), f"the path of fold {k}")
+            points = kernel.subset(task.X, test, train)
+            curves.append(error_steps(route, points, task.y[test], task.weights(test)))
+        found.cv_error = mean_of(curves) if curves else None
+    if stops:
+        found.stopped = "; ".join(stops)
+        warnings.warn(found.stopped, stacklevel=2)
+    return found
+
+
+@dataclass(frozen=True)
+class _Varying:
+    """The arguments, of which `argument`, or its entry `key`, runs from `low` to `high`."""
+
+    settings: Mapping[str, Any]
+    argument: str
+    key: Any
+    low: float
+    high: float
+    n: int
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], X: Samples) -> "_Varying":
+        n, ranges = inputs.count(X, settings.get("kernel")), []
+        for name, value in settings.items():
+            entries = value.items() if isinstance(value, Mapping) else [(None, value)]
+            ranges += [(name, k, v) for k, v in entries if isinstance(v, tuple) and len(v) == 2]
+        if len(ranges) != 1:
+            given = " and ".join(name for name, _, _ in ranges) or "none"
+            raise InputError(
+                f"exactly one argument must be a range (low, high), as in C=(0.01, 100), not {given}"
+            )
+        name, key, ends = ranges[0]
+        low, high = (number(f"each end of the range of {name}", end, -math.inf) for end in ends)
+        if not low < high:
+            raise InputError(f"the range of {name} must rise, not run from {low:g} to {high:g}")
+        copies = {k: v if k == "kernel" else deepcopy(v) for k, v in settings.items()}
+        return cls(copies, name, key, low, high, n)
+
+    @property
+    def name(self) -> str:
+        return self.argument if self.key is None else f"{self.argument}[{self.key!r}]"
+
+    def at(self, value: float) -> dict[str, Any]:
+        """All arguments at one value."""
+        given = dict(self.settings)
+        own = given[self.argument]
+        given[self.argument] = value if self.key is None else {**own, self.key: value}
+        if isinstance(named := given.get("sample_weight"), Mapping):
+            given["sample_weight"] = weight = np.ones(self.n)
+            for sample, each in named.items():
+                if sample not in range(self.n):
+                    raise InputError(
+                        f"sample_weight names {sample!r}, which is no sample from 0 to {self.n - 1}"
+                    )
+                weight[int(sample)] = number(f"sample_weight[{sample}]", each, closed=True)
+        return given
+
+
+def _without_y(make: Make, X: Samples, varying: _Varying, value: float) -> Formulation:
+    kernel, _, arguments = Cell.of(varying.at(value))
+    return make(X, kernel=kernel, **arguments)
+
+
+def _declarer(
+    task: Task, study: Study, varying: _Varying, train: Ints | None
+) -> Callable[[float], Formulation]:
+    """The formulation on the samples `train`, or on all, as a function of the value."""
+    X = task.X if train is None else private(study.at({}).kernel.subset(task.X, train, train))
+    samples = np.arange(task.n) if train is None else train
+    return partial(_with_y, task, study.settings, varying, X, samples)
+
+
+def _with_y(
+    task: Task, fixed: Mapping[str, Any], varying: _Varying, X: Samples, samples: Ints, value: float
+) -> Formulation:
+    own = {varying.argument: varying.at(value)[varying.argument]}
+    if "sample_weight" in own:
+        task = replace(task, weight=inputs.weights(own.pop("sample_weight"), task.n))
+    kernel, class_weight, arguments = Cell.of({**fixed, **own})
+    factors = None if class_weight is None else task.class_factors(samples, class_weight)
+    return task.declare(X, samples, factors, {"kernel": kernel, **arguments})
