@@ -170,6 +170,9 @@ class _Walker:
             steps, outcome = walk.walk(basis, self.line, state, self.family.length, self.trail)
             idle = 0 if route.lasts(before, state.t[0]) else idle + steps
             t, alpha, u, sides = (values[:steps] for values in self.trail)
+            if self.family.low <= 0:
+                # A jump at 0 takes a rounding error of t, where an ε could be the only yardstick.
+                t[t <= INSTANT * self.family.length] = 0.0
             free = sides == FREE
             parts = np.split(alpha[free], np.cumsum(free.sum(axis=1)))
             knots += map(Knot, t.tolist(), sides.copy(), parts, u * self.units)

@@ -94,6 +94,9 @@ class Corner:
     def _centred(self, side: walk.Sides, target: Floats, alpha: Floats, u: Floats) -> Floats:
         """Where no row is free, u follows the middle of its interval."""
         d = self.d
+        if not d.equalities.grouped:  # the shortest u with this effect, as biases that sum to 0
+            live = d.lower < d.upper
+            return d.equalities.multipliers(d.E @ u, live, live)
         if not (loose := levels.loose_groups(d, d.live, side[d.live])).any():
             return u
         equalities, distance = d.equalities, abs(self.g)

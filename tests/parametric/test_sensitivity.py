@@ -17,8 +17,9 @@ STEP = 1e-6
 
 
 def numbers(of):
-    f = of if isinstance(of, q.Sensitivity) else of.model
-    return np.hstack([of.objective, of.alpha, of.b, f.decision_function(Z).ravel()])
+    solution, f = (of.solution, of) if isinstance(of, q.Sensitivity) else (of, of.model)
+    coef = solution.formulation.S.adjoint(of.alpha).ravel()  # Ordinal's α is not unique
+    return np.hstack([of.objective, coef, of.b, f.decision_function(Z).ravel()])
 
 
 def matches(found, declare, behind=-STEP, ahead=STEP):

@@ -13,7 +13,7 @@ from qpsvm.selection import exact_path, search
 
 def blobs(seed, n, classes=2):
     y = np.arange(n) % classes
-    X = np.random.default_rng(seed).normal(size=(n, 2)) + 0.8 * y[:, None] + 5
+    X = np.random.default_rng(seed).normal(size=(n, 2)) + 0.8 * y[:, None] - [0.2, 1.5]
     return X, np.array(["a", "b", "c"])[y]
 
 
