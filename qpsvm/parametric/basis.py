@@ -23,7 +23,7 @@ BALANCED = 3e-14  # of its terms: a sum this small is 0, as Σy is for weights t
 
 
 class Basis(NamedTuple):
-    """H and E' on all rows, and R'R = G and R'Z = E on the first ``count[0]`` of `rows`.
+    """H and E' on all rows, and R'R = G and R'Z = E on the first ``used[0]`` of `rows`.
 
     `diagonal` is G's, and positive.
     """
@@ -33,7 +33,7 @@ class Basis(NamedTuple):
     diagonal: Floats
     damping: float
     rows: Ints
-    count: Ints
+    used: Ints
     R: Floats
     Z: Floats
 
@@ -59,7 +59,7 @@ def factored(H: Floats, E: Floats, free: Ints, damping: float = DAMPING) -> Basi
 @compiled_sum
 def add(basis: Basis, row: int) -> None:
     """Make `row` free."""
-    count, E, Z = basis.count[0], basis.E, basis.Z
+    count, E, Z = basis.used[0], basis.E, basis.Z
     column = np.empty(count)
     for i in range(count):
         column[i] = basis.H[row, basis.rows[i]]
@@ -75,13 +75,13 @@ def add(basis: Basis, row: int) -> None:
     pivot = np.sqrt(max(own - _dot(column, column), damping))
     for k in range(len(E)):
         Z[k, count] = (E[k, row] - _dot(column, Z[k, :count])) / pivot
-    basis.R[count, count], basis.rows[count], basis.count[0] = pivot, row, count + 1
+    basis.R[count, count], basis.rows[count], basis.used[0] = pivot, row, count + 1
 
 
 @compiled
 def drop(basis: Basis, row: int) -> None:
     """Take `row` out of the free rows. Givens rotations make R triangular again."""
-    count, R, Z, place = basis.count[0] - 1, basis.R, basis.Z, 0
+    count, R, Z, place = basis.used[0] - 1, basis.R, basis.Z, 0
     while basis.rows[place] != row:
         place += 1
     for i in range(count + 1):
@@ -97,7 +97,7 @@ def drop(basis: Basis, row: int) -> None:
             above[j], below[j] = c * above[j] + s * below[j], c * below[j] - s * above[j]
         for k in range(len(Z)):
             Z[k, i], Z[k, i + 1] = c * Z[k, i] + s * Z[k, i + 1], c * Z[k, i + 1] - s * Z[k, i]
-    basis.count[0] = count
+    basis.used[0] = count
 
 
 @compiled
@@ -107,7 +107,7 @@ def solve(basis: Basis, r: Floats, s: Floats, terms: Floats, alpha: Floats, u: F
     Returns False if the free rows cannot meet s. Then u has to jump, without moving their
     residuals, until another row comes free: `u` is the direction of that jump, and `alpha` is 0.
     """
-    count, width = basis.count[0], len(basis.E)
+    count, width = basis.used[0], len(basis.E)
     E, idle = np.empty((width, count)), np.zeros(width, np.bool_)
     for k in range(width):
         for i in range(count):

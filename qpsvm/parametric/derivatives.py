@@ -166,7 +166,8 @@ def sensitivity(
             else:
                 rate = rates.in_symbol(d, symbol, change if by_sample else 1.0)
             ahead, behind = _slopes(solution, corner, rate, kernels)
-            right, left = [*right, ahead], [*left, behind]
+            right.append(ahead)
+            left.append(behind)
             kinks.append(_differ(solution, ahead.tangent, behind.tangent))
     kink = np.array(kinks) if by_sample and along is None else kinks[0]
     return Sensitivity(solution, parameter, kink, right, left, kernels)
@@ -189,9 +190,9 @@ def _changes(along: int | ArrayLike | None, n: int) -> Floats:
 
 
 def _numbers_of(kernel: Kernel) -> dict[str, float]:
-    values = (
-        {f.name: getattr(kernel, f.name) for f in fields(kernel)} if is_dataclass(kernel) else {}
-    )
+    if not is_dataclass(kernel):
+        return {}
+    values = {each.name: getattr(kernel, each.name) for each in fields(kernel)}
     return {name: value for name, value in values.items() if isinstance(value, float)}
 
 

@@ -20,6 +20,7 @@ from qpsvm.solving import solve
 MAX_ROWS = 10_000  # H is dense: 800 MB
 BATCH = 256  # steps that are certified together, which makes their kernel sums a matrix product
 INSTANT = 1e-10  # of the parameter: a shorter piece is a jump, or a tie that rounding has split
+ROUND_DIGITS = 4  # of the range: the numbers that data are recorded in
 FRESH_STARTS = 4  # without headway, each with more damping than the one before
 IDLE_STEPS = 20  # for each row: so many steps without headway are going round in circles
 
@@ -133,6 +134,7 @@ def follow(family: Family, tol: float, max_pieces: int) -> Route:
             f"the path cannot start at {family.name}={family.value(0.0):g}: float64 does not "
             "resolve f from α alone. Scale the features, or use selection.path."
         )
+    route.extend(walker.salvaged(route), max_pieces)
     return route
 
 
@@ -145,6 +147,7 @@ class _Walker:
         self.E, self.units = equalities_for(d, family.rows)
         self.line = family.line._replace(cost=family.line.cost * self.units)
         self.trail = Trail.empty(BATCH, len(self.H), len(self.E))
+        self._refused: Knot | None = None
 
     def batches(self, route: Route, failures: int) -> Iterator[list[Knot]]:
         """Certified knots from the end of `route` on, until one fails.
@@ -169,21 +172,50 @@ class _Walker:
             before = state.t[0]
             steps, outcome = walk.walk(basis, self.line, state, self.family.length, self.trail)
             idle = 0 if route.lasts(before, state.t[0]) else idle + steps
-            t, alpha, u, sides = (values[:steps] for values in self.trail)
-            if self.family.low <= 0:
-                # A jump at 0 takes a rounding error of t, where an ε could be the only yardstick.
-                t[t <= INSTANT * self.family.length] = 0.0
-            free = sides == FREE
-            parts = np.split(alpha[free], np.cumsum(free.sum(axis=1)))
-            knots += map(Knot, t.tolist(), sides.copy(), parts, u * self.units)
+            knots += self._knots(steps)
             known = route.knots[-1:]
             judged = known + knots
-            times, variables = np.array([k.t for k in judged]), np.array([k.u for k in judged])
-            good = pieces.certified(self.family, times, route.alpha(judged), variables, self.tol)
+            good = self._certified(route, judged)
             yield judged[len(known) : good]
             if good < len(judged):
+                self._refused = judged[good]
                 return
             knots = []
+
+    def salvaged(self, route: Route) -> list[Knot]:
+        """A knot as far along the piece that failed as can be certified, to a factor of 2.
+
+        The last piece in C has no end, and float64 gives out somewhere on it.
+        """
+        last, knot = route.knots[-1], self._refused
+        while knot is not None and route.lasts(last.t, knot.t):
+            knot = route.between(last, knot, (last.t + knot.t) / 2)
+            if self._certified(route, [last, knot]) == 2:
+                return [knot]
+        return []
+
+    def _knots(self, steps: int) -> Iterator[Knot]:
+        trail = self.trail
+        t, sides = self._rounded(trail.t[:steps]), trail.side[:steps].copy()
+        free = sides == FREE
+        parts = np.split(trail.alpha[:steps][free], np.cumsum(free.sum(axis=1)))
+        return map(Knot, t.tolist(), sides, parts, trail.u[:steps] * self.units)
+
+    def _certified(self, route: Route, knots: Sequence[Knot]) -> int:
+        t, u = np.array([knot.t for knot in knots]), np.array([knot.u for knot in knots])
+        return pieces.certified(self.family, t, route.alpha(knots), u, self.tol)
+
+    def _rounded(self, t: Floats) -> Floats:
+        """t, with what is within an instant of a round number put on it.
+
+        Where ε meets a target that most samples share, what rounding left of their difference
+        would be the certificate's yardstick.
+        """
+        length = self.family.length
+        if self.family.low > 0:  # an instant is then a share of the value, and not of the length
+            return t
+        nearest = t.round(ROUND_DIGITS - int(np.log10(length)))
+        return np.where((abs(nearest - t) <= INSTANT * length) & (t < length), nearest, t)
 
     def _solved(self, t: float) -> tuple[Floats, Floats]:
         family = self.family

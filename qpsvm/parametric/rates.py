@@ -62,7 +62,7 @@ def in_symbol(d: Formulation, name: str, change: Floats | float) -> Rates:
 def in_weights(d: Formulation, change: Floats) -> Rates:
     """The rates if the samples' weights change by so much."""
     by_row = _by_row(d, change)
-    if (by_row[d.lower == d.upper] != 0).any() and np.isinf(d.upper).any():
+    if (by_row[d.lower == d.upper] != 0).any() and d.ridge.any():
         raise InputError("under a squared loss, a derivative needs the sample's weight above 0")
     penalties = (block.symbols[key] for block in d.layout.blocks for key in ("lᵢ", "uᵢ", "rᵢ"))
     if any(WEIGHT in symbol.values for symbol in (*penalties, *d.layout.costs.values())):
@@ -103,7 +103,7 @@ def _derivative(symbol: Symbol, changes: Mapping[str, Floats | float]) -> Floats
     with np.errstate(divide="ignore", invalid="ignore"):  # rows that are switched off
         for monomial, coefficient in symbol.terms.items():
             for name in changes.keys() & dict(monomial).keys():
-                term = floats(coefficient) * changes[name]
+                term = float(coefficient) * floats(changes[name])
                 for other, power in monomial:
                     value = floats(symbol.values[other])
                     term = term * (power * value ** (power - 1) if other == name else value**power)

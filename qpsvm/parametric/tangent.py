@@ -73,7 +73,7 @@ class Corner:
         )
         basis = self._basis
         if side.any():  # tied rows may come free, and the next direction starts from here again
-            own = {key: getattr(basis, key).copy() for key in ("rows", "count", "R", "Z")}
+            own = {key: getattr(basis, key).copy() for key in ("rows", "used", "R", "Z")}
             basis = basis._replace(**own)
         state = State(np.zeros(2), zero.copy(), np.zeros(len(cost)), zero.copy(), side.copy())
         trail = Trail.empty(STEPS, len(rows), len(cost))

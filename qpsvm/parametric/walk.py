@@ -148,7 +148,7 @@ def _push(basis: Basis, line: Line, move: Direction, r: int, side: int, sign: fl
 @compiled
 def _direction(basis: Basis, line: Line, state: State, move: Direction) -> float:
     """Fill in `move`. Returns the rate of t: 1, or 0 while u jumps."""
-    size, count, H, rows = len(state.alpha), basis.count[0], basis.H, basis.rows
+    size, count, H, rows = len(state.alpha), basis.used[0], basis.H, basis.rows
     for r in range(size):
         move.alpha[r] = _slope(line, r, state.side[r])
         move.g[r] = line.target[1, r] - move.push[r]

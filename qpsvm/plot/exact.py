@@ -51,11 +51,11 @@ def error_steps(path: ExactPath, ax: Axes | None = None, *, legend: bool = True)
         raise InputError("this path has no errors to draw; give exact_path validation or cv")
     ax = _axes(path, ax, "error_steps")
     curves = {"validation": path.validation_error, "cross-validation": path.cv_error}
-    for number, (label, curve) in enumerate(curves.items()):
-        if curve:
-            label = f"{label}, least at {curve.best:.3g}"
-            ax.stairs(curve.errors, curve.edges, baseline=None, label=label, **style.series(number))
-            ax.plot(curve.best, curve.best_error, "o", mfc="none", color=style.colour(number))
+    known = [(label, curve) for label, curve in curves.items() if curve]
+    for number, (label, curve) in enumerate(known):
+        label = f"{label},\nleast at {curve.best:.3g}"
+        ax.stairs(curve.errors, curve.edges, baseline=None, label=label, **style.series(number))
+        ax.plot(curve.best, curve.best_error, "o", mfc="none", color=style.colour(number))
     ax.grid(alpha=0.3)
     return style.finish(ax, path.parameter, "error rate", "The error at every value", legend)
 

@@ -4,7 +4,7 @@ import hashlib
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
-COMPILED = ("runtime", "kernels", "qp", "backends", "certificate", "solving")
+COMPILED = ("runtime", "kernels", "qp", "backends", "certificate", "solving", "parametric")
 
 
 def fingerprint(folder: Traversable) -> bytes:

@@ -7,16 +7,17 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qpsvm.errors import InputError
-from qpsvm.fitting import Kind, Task
+from qpsvm.fitting import Task
 from qpsvm.fitting.task import training_points
 from qpsvm.formulations import Formulation, inputs
-from qpsvm.formulations.signs import Make
+from qpsvm.formulations.signs import Make, name_of
 from qpsvm.model import column_names
 from qpsvm.parametric import pieces
 from qpsvm.parametric.family import Family
@@ -29,7 +30,7 @@ from qpsvm.runtime.validation import Floats, Ints, Samples, integer, number
 from qpsvm.selection import scoring
 from qpsvm.selection.arguments import Cell, Study
 from qpsvm.selection.exact_errors import ErrorSteps, error_steps, mean_of
-from qpsvm.selection.paths import validation_samples
+from qpsvm.selection.paths import require_one_problem, validation_samples
 from qpsvm.solving import Solution, solve
 
 MAX_PIECES = 30_000
@@ -107,7 +108,8 @@ class ExactPath:
         if not low <= value <= high:
             why = f", and stopped because {self._route.stopped}" if self._route.stopped else ""
             raise InputError(
-                f"{self.parameter}={value:g} is off the path, which runs from {low:g} to {high:g}{why}"
+                f"{self.parameter}={value:g} is off the path, which runs from "
+                f"{low:g} to {high:g}{why}"
             )
         return value
 
@@ -160,44 +162,36 @@ def exact_path(
     if not callable(formulation):
         raise InputError(f"formulation must be a class such as SoftMargin, not {formulation!r}")
     varying = _Varying.of(settings, X)
-    task = None
-    if y is None:
-        points = private(training_points(Cell.of(varying.at(varying.high)).kernel, X))
-        declare = partial(_without_y, formulation, points, varying)
-    else:
-        study = Study.of(formulation, X, y, varying.at(varying.high), [{}], "auto", tol, 0)
-        task = replace(study.task, X=private(study.task.X))
-        if task.kind is Kind.PAIRS and len(task.classes) > 2:
-            raise InputError(
-                f"y has {len(task.classes)} classes, but a path has one margin and so takes two; "
-                "WestonWatkins takes more"
-            )
-        declare = _declarer(task, study, varying, None)
-    if (validation is not None or cv is not None) and not (task and task.kind.classifies):
-        raise InputError(
-            "validation and cv give an error rate, and so need a classifier and its y. "
-            "selection.path and selection.search score the others."
-        )
+    stops: list[str] = []
 
-    def route_of(declare: Callable[[float], Formulation], what: str) -> Route:
-        route = follow(Family(declare, varying.name, varying.low, varying.high), tol, max_pieces)
+    def route_of(declare: Callable[[float], Formulation], what: str = "the path") -> Route:
+        with serial_blas():
+            route = follow(
+                Family(declare, varying.name, varying.low, varying.high), tol, max_pieces
+            )
         if route.stopped:
             end = route.family.value(route.knots[-1].t)
             stops.append(f"{what} stopped at {varying.name}={end:g}: {route.stopped}")
         return route
 
-    stops: list[str] = []
-    kernel = Cell.of(varying.at(varying.high)).kernel if task is None else study.at({}).kernel
-    held_out = validation_samples(task, validation, kernel) if task and validation else None
-    folds = scoring.folds(task, cv, groups) if task and cv is not None else []
-    with serial_blas():
-        found = ExactPath(varying.name, route_of(declare, "the path"), tol, column_names(X))
+    scored, names = validation is not None or cv is not None, column_names(X)
+    if y is None:
+        _require_classifier(not scored)
+        found = ExactPath(varying.name, route_of(_unlabelled(formulation, X, varying)), tol, names)
+    else:
+        study = Study.of(formulation, X, y, varying.at(varying.high), [{}], "auto", tol, 0)
+        task, kernel = study.task, study.at({}).kernel
+        _require_classifier(task.kind.classifies or not scored)
+        require_one_problem(task)
+        held_out = None if validation is None else validation_samples(task, validation, kernel)
+        folds = [] if cv is None else scoring.folds(task, cv, groups)
+        found = ExactPath(varying.name, route_of(_labelled(study, varying, None)), tol, names)
         if held_out:
-            found.validation_error = error_steps(found._route, held_out[0], held_out[1], None)
+            points = _by_name(held_out[0], names)
+            found.validation_error = error_steps(found._route, points, held_out[1], None)
         curves = []
         for k, (train, test) in enumerate(folds):
-            assert task is not None
-            route = route_of(_declarer(task, study, varying, train), f"the path of fold {k}")
+            route = route_of(_labelled(study, varying, train), f"the path of fold {k}")
             points = kernel.subset(task.X, test, train)
             curves.append(error_steps(route, points, task.y[test], task.weights(test)))
         found.cv_error = mean_of(curves) if curves else None
@@ -205,6 +199,23 @@ def exact_path(
         found.stopped = "; ".join(stops)
         warnings.warn(found.stopped, stacklevel=2)
     return found
+
+
+def _require_classifier(satisfied: bool) -> None:
+    if not satisfied:
+        raise InputError(
+            "validation and cv give an error rate, and so need a classifier and its y. "
+            "selection.path and selection.search score the others."
+        )
+
+
+def _by_name(X: Any, names: tuple[str, ...] | None) -> Samples:  # a DataFrame may be any library's
+    """The columns of a DataFrame in the order of those that were trained on."""
+    if not (names and (own := column_names(X))):
+        return X
+    if missing := [name for name in names if name not in own]:
+        raise InputError(f"the X of validation lacks the column {missing[0]!r}")
+    return X[list(names)]
 
 
 @dataclass(frozen=True)
@@ -227,7 +238,8 @@ class _Varying:
         if len(ranges) != 1:
             given = " and ".join(name for name, _, _ in ranges) or "none"
             raise InputError(
-                f"exactly one argument must be a range (low, high), as in C=(0.01, 100), not {given}"
+                "exactly one argument must be a range (low, high), as in C=(0.01, 100), "
+                f"not {given}"
             )
         name, key, ends = ranges[0]
         low, high = (number(f"each end of the range of {name}", end, -math.inf) for end in ends)
@@ -256,16 +268,28 @@ class _Varying:
         return given
 
 
+def _unlabelled(make: Make, X: Samples, varying: _Varying) -> Callable[[float], Formulation]:
+    """A formulation that takes no y, as a function of the value."""
+    kernel, class_weight, arguments = Cell.of(varying.at(varying.high))
+    arguments |= {} if class_weight is None else {"class_weight": class_weight}
+    try:
+        signature(make).bind("X", kernel=kernel, **arguments)
+    except TypeError as error:
+        raise InputError(f"the arguments do not suit {name_of(make)}: {error}") from None
+    return partial(_without_y, make, private(training_points(kernel, X)), varying)
+
+
 def _without_y(make: Make, X: Samples, varying: _Varying, value: float) -> Formulation:
     kernel, _, arguments = Cell.of(varying.at(value))
     return make(X, kernel=kernel, **arguments)
 
 
-def _declarer(
-    task: Task, study: Study, varying: _Varying, train: Ints | None
+def _labelled(
+    study: Study, varying: _Varying, train: Ints | None
 ) -> Callable[[float], Formulation]:
     """The formulation on the samples `train`, or on all, as a function of the value."""
-    X = task.X if train is None else private(study.at({}).kernel.subset(task.X, train, train))
+    task = study.task
+    X = private(task.X if train is None else study.at({}).kernel.subset(task.X, train, train))
     samples = np.arange(task.n) if train is None else train
     return partial(_with_y, task, study.settings, varying, X, samples)
 

@@ -87,7 +87,8 @@ def error_steps(route: Route, X: Samples, y: Labels, weight: Floats | None) -> E
         for part in np.split(known, range(TEST_STRIP, len(known), TEST_STRIP)):
             leads = _leads(d, _decisions(d, family.rows, X[part], alpha, u), codes[part], u)
             for at, change in _changes(t, leads, weight[part]):
-                times, changes = [*times, at], [*changes, change]
+                times.append(at)
+                changes.append(change)
     at, end = np.concatenate(times), route.knots[-1].t
     order = np.argsort(at, kind="stable")
     right = np.cumsum(np.concatenate(changes)[order])
@@ -117,8 +118,8 @@ def _corners(route: Route) -> Iterator[tuple[Floats, Floats, Floats]]:
     family, d, rows = route.family, route.family.template, route.family.rows
     for start in range(0, len(route.knots) - 1, BATCH):
         knots = route.knots[start : start + BATCH + 1]
-        alphas, corners = route.alpha(knots), []
-        supply = None
+        alphas, supply = route.alpha(knots), None
+        corners: list[tuple[float, Floats, Floats]] = []
         for k, (a, b) in enumerate(pairwise(knots)):
             if a.t == b.t:
                 continue
@@ -143,7 +144,7 @@ def _decisions(d: Formulation, rows: Ints, X: Matrix, alpha: Floats, u: Floats) 
     """f as samples × outputs × answers."""
     points, coef = pieces.coefficients(d, rows, alpha)
     if d.Q.explicit:
-        features, w = d.kernel.gram(X).features, d.gram.factor[points].T @ coef
+        features, w = d.kernel.gram(X).factor, d.gram.factor[points].T @ coef
         f = (features if d.origin is None else dense(features) - d.origin) @ w
     elif len(points):
         f = d.kernel.gram(X, d.kernel.landmarks(d.layout.points, points)).full() @ coef

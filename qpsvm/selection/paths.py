@@ -93,11 +93,7 @@ def path(
     values = sorted(number("C", value) for value in listed("C", C))
     study = Study.of(formulation, X, y, settings, [{"C": values[0]}], backend, tol, cache_mb)
     task, (kernel, class_weight, arguments) = study.task, study.at({})
-    if task.kind is Kind.PAIRS and len(task.classes) > 2:
-        raise InputError(
-            f"y has {len(task.classes)} classes, but a path has one margin and so "
-            "takes two; search takes more"
-        )
+    require_one_problem(task)
     task = replace(task, X=private(task.X))  # the solutions go on reading kernel values from it
     held_out = None if validation is None else validation_samples(task, validation, kernel)
     everyone = np.arange(task.n)
@@ -126,6 +122,15 @@ def path(
         predicted = np.array([solution.model.predict(points) for solution in solutions])
         result.validation_error = scoring.error(task, truth, predicted, None, group)
     return result
+
+
+def require_one_problem(task: Task) -> None:
+    """Refuse more than two classes for a formulation of two."""
+    if task.kind is Kind.PAIRS and len(task.classes) > 2:
+        raise InputError(
+            f"y has {len(task.classes)} classes, but a path has one margin and so "
+            "takes two; search takes more"
+        )
 
 
 def validation_samples(

@@ -184,6 +184,14 @@ def test_a_long_path_stops_and_says_so():
         part.at(100)
 
 
+def test_a_path_goes_as_far_as_float64_does():
+    X, y = blobs(5)
+    with pytest.warns(UserWarning, match="could not be certified in float64"):
+        path = exact_path(q.SoftMargin, X, y, C=(0.01, 1e18))
+    assert 1e5 < path.range[1] < 1e18
+    np.testing.assert_allclose(path.at(1e5).w, q.solve(q.SoftMargin(X, y, C=1e5)).w, rtol=1e-6)
+
+
 def test_two_optimal_ends_do_not_certify_a_piece():
     X, y = blobs(6)
     route = exact_path(q.SoftMargin, X, y, C=(0.01, 100), kernel=RBF(1))._route

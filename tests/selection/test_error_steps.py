@@ -1,13 +1,14 @@
 """The error along an exact path, against the errors of separate fits."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
 import qpsvm as q
 from qpsvm import plot
 from qpsvm.errors import InputError
-from qpsvm.kernels import RBF, Linear
+from qpsvm.kernels import RBF, Linear, Precomputed
 from qpsvm.selection import exact_path, search
 
 
@@ -41,6 +42,20 @@ def test_folds_are_those_of_search():
     grid = search(q.SoftMargin, X, y, {"C": values}, refit=False, **given)
     np.testing.assert_allclose(curve(values), 1 - grid.mean, atol=1e-12)
     assert curve.best_error == pytest.approx(1 - grid.best_score)
+
+
+def test_validation_by_column_name_and_on_a_gram_matrix():
+    (X, y), (Z, truth) = blobs(4, 30), blobs(5, 50)
+    X, Z = X + 100, Z + 100
+    plain = exact_path(q.SoftMargin, X, y, C=(0.01, 9), validation=(Z, truth)).validation_error
+    frames = pd.DataFrame(X, columns=["u", "v"]), pd.DataFrame(Z[:, ::-1], columns=["v", "u"])
+    grams = (X - 100) @ (X - 100).T, (Z - 100) @ (X - 100).T
+    for (own, other), kernel in ((frames, Linear()), (grams, Precomputed())):
+        path = exact_path(
+            q.SoftMargin, own, y, C=(0.01, 9), kernel=kernel, validation=(other, truth)
+        )
+        np.testing.assert_allclose(path.validation_error.edges, plain.edges, rtol=1e-7)
+        np.testing.assert_allclose(path.validation_error.errors, plain.errors)
 
 
 def test_regression_has_no_error_rate():
