@@ -4,6 +4,7 @@ from matplotlib.axes import Axes
 
 from qpsvm.plot.comparing import comparison, race
 from qpsvm.plot.curves import losses, spectrum
+from qpsvm.plot.exact import alphas, error_steps
 from qpsvm.plot.geometry import hulls
 from qpsvm.plot.lagrangian import saddle
 from qpsvm.plot.optimality import convergence, kkt
@@ -14,9 +15,11 @@ from qpsvm.plot.view import View
 from qpsvm.solving import Solution
 
 __all__ = [
+    "alphas",
     "boundary",
     "comparison",
     "convergence",
+    "error_steps",
     "heatmap",
     "hulls",
     "kkt",
