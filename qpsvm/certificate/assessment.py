@@ -36,7 +36,7 @@ def assess(point: Point, tol: float) -> KKTReport:
         report = replace(report, stationarity=_stationarity(point, tol))
     if report.ok:
         return report
-    errors = conditions.row_errors(rows, claim, residuals_of(rows, claim), sizes)
+    errors = conditions.row_errors(rows, d.scales, claim, residuals_of(rows, claim), sizes)
     names = ("primal_feasibility", "dual_feasibility", "complementarity")
     named = {
         name: replace(getattr(report, name), rows=_worst_rows(d, relative, tol))
@@ -109,7 +109,7 @@ def _worst_rows(d: "Formulation", relative: Floats, tol: float) -> tuple[int, ..
 def _broken_equality(point: Point, rows: Declared, claim: Claim) -> str:
     """The worst equality, such as "Σαy = 0.70, not 0"."""
     d = point.formulation
-    relative, missing = conditions.equality_errors(rows, claim.alpha, point.yardsticks.multiplier)
+    relative, missing = conditions.equality_errors(rows, d.scales, claim.alpha, point.yardsticks)
     k = int(relative.argmax())
     left = notation.equality(d, k)
     sign = -1 if (d.E.value[d.E.point == k] <= 0).all() else 1

@@ -27,6 +27,10 @@ from qpsvm.runtime.validation import EPS, Floats, Mask
 
 SCALE_FREE = 7  # the leading fields of `Measures`
 UNRESOLVED = 10.0  # tolerances: a row with more noise than this has not been tested
+# Where most points nearly coincide and their targets differ, α, A and ‖w‖² are all huge, and would
+# hide any error on the other rows. So no unit of α may move a row's own output by more than this
+# many times its size. It is generous, since part of ‖Φ(x)‖² may be a constant that b absorbs.
+OWN_EFFECT = 1e3
 
 
 class Measures(NamedTuple):
@@ -64,9 +68,9 @@ def measure(
 ) -> Measures:
     """Every condition but stationarity, which holds by definition where w is what α implies."""
     residuals, usual_norm = residuals_of(rows, claim), yardsticks.typical(rows.norms) or 1.0
-    errors = row_errors(rows, claim, residuals, sizes)
+    errors = row_errors(rows, scales, claim, residuals, sizes)
     broken, outside, slack = _worst(errors[0]), _worst(errors[1]), _worst(errors[2])
-    equalities, missing = equality_errors(rows, claim.alpha, sizes.multiplier)
+    equalities, missing = equality_errors(rows, scales, claim.alpha, sizes)
     unmet = _worst(equalities)
     gap = duality_gap(rows, claim, residuals)
     in_b = bias_errors(rows, claim, residuals, sizes.multiplier, usual_norm, gap.distance)
@@ -119,13 +123,16 @@ def passes(measures: Measures, tol: float) -> bool:
 
 
 @compiled
-def row_errors(rows: Declared, claim: Claim, residuals: Residuals, sizes: Yardsticks) -> Floats:
+def row_errors(
+    rows: Declared, scales: Scales, claim: Claim, residuals: Residuals, sizes: Yardsticks
+) -> Floats:
     """Each row's primal infeasibility, dual infeasibility and complementarity, scale-free."""
     errors, T, A = np.empty((3, len(rows.target))), sizes.output, sizes.multiplier
     for r in range(len(rows.target)):
         alpha, lower, upper, g = claim.alpha[r], rows.lower[r], rows.upper[r], residuals.clear[r]
         space, rounding = room(g, alpha, lower, upper), EXCUSED * EPS * abs(alpha)
         unit = A / rows.leverage[r]  # a far row's α moves f the more
+        unit = _capped(unit, rows.norms[r], max(scales.target or T, abs(g)))
         # A hard constraint holds.
         errors[0, r] = ratio(abs(g), T) if space == np.inf and rows.ridge[r] == 0 else 0.0
         # α lies in its box.
@@ -138,12 +145,21 @@ def row_errors(rows: Declared, claim: Claim, residuals: Residuals, sizes: Yardst
 
 
 @compiled
-def equality_errors(rows: Declared, alpha: Floats, A: float) -> tuple[Floats, Floats]:
+def equality_errors(
+    rows: Declared, scales: Scales, alpha: Floats, sizes: Yardsticks
+) -> tuple[Floats, Floats]:
     """How far each E'α is from c, scale-free and as it is. That is stationarity in u."""
-    missing, noise, sizes = equality_sums(rows, alpha, A)
+    A = _capped(sizes.multiplier, yardsticks.typical(rows.norms), scales.target or sizes.output)
+    missing, noise, sums = equality_sums(rows, alpha, A)
     for k in range(len(missing)):
-        noise[k] = ratio(abs(beyond(missing[k], noise[k])), sizes[k])
+        noise[k] = ratio(abs(beyond(missing[k], noise[k])), sums[k])
     return noise, missing
+
+
+@compiled
+def _capped(unit: float, norm: float, output: float) -> float:
+    """A unit of α, cut to what moves the output of a row with this norm by `OWN_EFFECT` outputs."""
+    return OWN_EFFECT * output / norm**2 if unit * norm**2 > OWN_EFFECT * output else unit
 
 
 @compiled

@@ -49,3 +49,46 @@ def test_regression_on_a_cluster(width):
     expected = SVR(kernel="linear", C=1e3, epsilon=0.5, tol=1e-9).fit(X, y).coef_[0]
     assert best.w == pytest.approx(expected, abs=1e-3)
     assert not certify(svr, alpha=1.05 * best.alpha).ok
+
+
+def both_labels_in_a_cluster(width, far):
+    """Twenty points within `width` of 0, split by one feature, and four `far` along two others."""
+    y = np.resize([1, -1], 24)
+    X = np.zeros((24, 3))
+    X[:20, 0] = width * (y[:20] + 0.2 * np.random.default_rng(0).normal(size=20))
+    X[20:, 1:] = far * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+    return X, y
+
+
+@pytest.mark.parametrize("kind", ["hard", "soft", "tube"])
+@pytest.mark.parametrize("error", [0.01, 1])
+def test_huge_multipliers_in_a_cluster_hide_no_error_outside_it(kind, error):
+    X, y = both_labels_in_a_cluster(1e-4, far=4)
+    svm = {
+        "hard": HardMargin(X, y, kernel=RBF(1)),
+        "soft": SoftMargin(X, y, C=1e7, kernel=RBF(1)),
+        "tube": EpsilonSVR(X, y, C=1e7, kernel=RBF(1)),
+    }[kind]
+    alpha = solve(svm).alpha.copy()
+    alpha[[20, -3]] += error  # K is I on the last four points, so f moves by as much on two of them
+    assert not certify(svm, alpha=alpha).ok
+
+
+def test_huge_multipliers_in_a_cluster_hide_no_broken_equality():
+    X, y = both_labels_in_a_cluster(1e-4, far=4)
+    svm = HardMargin(X, y, kernel=RBF(1))
+    best = solve(svm)
+    # Every margin stays as it is, but away from the samples f is b, which is now 0.5 too large.
+    alpha = best.alpha.copy()
+    rows = [alpha.argmax(), 20, 21, 22, 23]
+    alpha[rows] -= 0.5 * y[rows]
+    assert not certify(svm, alpha=alpha, b=best.b + 0.5).ok
+
+
+@pytest.mark.parametrize("backend", ["ipm", "cvxpy", "osqp"])
+def test_an_engine_that_only_splits_the_cluster_is_not_optimal(backend):
+    X, y = both_labels_in_a_cluster(1e-7, far=1)
+    svm = HardMargin(X, y)
+    raw = solve(svm, backend, refine=False, strict=False)
+    right = np.allclose(raw.w[1:], solve(svm, "exact").w[1:], atol=1e-2)
+    assert right or raw.status != "optimal"
