@@ -7,7 +7,7 @@ import numpy as np
 from qpsvm.formulations import Formulation
 from qpsvm.kernels.gram import TALL, FeatureGram
 from qpsvm.problems import Problem
-from qpsvm.qp import RowGram
+from qpsvm.qp import Program, RowGram
 from qpsvm.qp.rowgram import WIDE
 from qpsvm.runtime.tables import Column, Tabular
 from qpsvm.runtime.validation import EPS, Floats, Ints, is_sparse
@@ -76,7 +76,7 @@ class Sizes(Tabular):
 
 def sizes(formulation: Formulation | Problem) -> Sizes:
     """The size, density and conditioning of the primal and the dual QP, for any number of rows."""
-    d = formulation_of(formulation)
+    d = formulation_of(formulation).dual.program()
     rows = _sample(d)
     Q, E = d.Q.block(rows), d.E.take(rows).tocsr()
     EE, notes = (E @ E.T).toarray(), []
@@ -90,7 +90,7 @@ def sizes(formulation: Formulation | Problem) -> Sizes:
     return Sizes(_primal(d, rows, Q + EE), _dual(d, rows, Q, EE), tuple(notes))
 
 
-def _sample(d: Formulation) -> Ints:
+def _sample(d: Program) -> Ints:
     """Random live rows, or all of them, in a number whose block of Q is cheap."""
     rows = np.random.default_rng(0).permutation(d.live)[:MOST_ROWS]
     while len(d.S.take(rows[d.S.lengths[rows] <= WIDE]).compressed()[0]) > MOST_POINTS:
@@ -98,11 +98,11 @@ def _sample(d: Formulation) -> Ints:
     return rows
 
 
-def _has_factor(d: Formulation) -> bool:
+def _has_factor(d: Program) -> bool:
     return d.Q.explicit or d.S.points <= TALL
 
 
-def _dual(d: Formulation, rows: Ints, Q: Floats, EE: Floats) -> Size:
+def _dual(d: Program, rows: Ints, Q: Floats, EE: Floats) -> Size:
     m, k, H = len(d.live), len(d.cost), d.hessian(rows, Q.copy())
     diagonal, share = np.count_nonzero(H.diagonal()), len(rows) / m
     pairs = len(rows) * (len(rows) - 1) / (m * (m - 1)) if m > 1 else 1.0
@@ -115,7 +115,7 @@ def _dual(d: Formulation, rows: Ints, Q: Floats, EE: Floats) -> Size:
     return Size("dual", m, k, bounds, nonzeros, density, len(curvatures), *conditions, share < 1)
 
 
-def _primal(d: Formulation, rows: Ints, AA: Floats) -> Size:
+def _primal(d: Program, rows: Ints, AA: Floats) -> Size:
     """`AA` is AA' on `rows`, without the columns of the slacks."""
     m, ridge = len(d.live), d.ridge[d.live]
     signed = np.isfinite(d.upper).astype(int) + (np.isfinite(d.lower) & (d.lower != 0))
@@ -131,7 +131,7 @@ def _primal(d: Formulation, rows: Ints, AA: Floats) -> Size:
     return Size("primal", variables, m, bounds, nonzeros, density, rank, *conditions, counted < m)
 
 
-def _margins(d: Formulation, rows: Ints) -> tuple[int, int, int]:
+def _margins(d: Program, rows: Ints) -> tuple[int, int, int]:
     """The length of w, the non-zeros that multiply it, and the rows on which they were counted."""
     if not _has_factor(d):  # a triangular factor of full rank
         per_row = np.minimum(d.S.lengths[d.live] / 2, d.S.outputs) * (d.S.points + 1)

@@ -26,7 +26,7 @@ class Dual(Problem):
     """
 
     def to_qp(self) -> BoxQP:
-        qp, scale = self._program(), self._scale
+        qp, scale = self.program(), self._scale
         if scale != 1:
             Q = RowGram(qp.S.scaled(math.sqrt(scale)), qp.gram)
             qp = replace(qp, Q=Q, target=scale * qp.target, ridge=scale * qp.ridge)

@@ -27,7 +27,7 @@ class Primal(Problem):
     """
 
     def to_qp(self) -> StandardQP:
-        program = self._program()
+        program = self.program()
         if not is_sparse(program.gram.features):
             columns = program.gram.factor.shape[1] if program.Q.explicit else program.S.points
             require_dense(len(program.S.point), columns)
@@ -61,7 +61,7 @@ class Primal(Problem):
         for part, rows in zip("pmz", self._parts(), strict=True):
             variables += [f"{part}{row}" for row in d.live[rows]]
         curvature = self._scale / max(d.ridge[d.live].max(), 1.0)
-        norm = yardsticks.typical(self._program().norms)
+        norm = yardsticks.typical(self.program().norms)
         return Outline(variables, [f"r{row}" for row in d.live], curvature, norm)
 
     def from_qp(self, result: Result) -> Answer:
@@ -72,7 +72,7 @@ class Primal(Problem):
         return self._answer(alpha, result.x[d : d + k], result.x[:d])
 
     def to_x(self, answer: Answer) -> Floats:
-        d, program = self.formulation, self._program()
+        d, program = self.formulation, self.program()
         alpha = answer.alpha[d.live] / self.alpha_unit
         w, smooth = program.Q.weights(alpha), program.ridge * alpha
         if (u := self.to_u(answer)) is None:

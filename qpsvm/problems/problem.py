@@ -143,7 +143,7 @@ class Problem:
         origin = self.formulation.w_origin if self._uncentred else 0.0
         return None if answer.w is None else (answer.w + origin) / self._w_unit
 
-    def _program(self) -> BoxQP:
+    def program(self) -> BoxQP:
         """The formulation's live rows, in this problem's units."""
         d, A, T = self.formulation, self.alpha_unit, self.output_unit
         program = BoxQP(
@@ -185,7 +185,7 @@ class Problem:
         return math.sqrt(self.alpha_unit * self.output_unit)
 
     def _answer(self, alpha: Floats, u: Floats | None, w: Floats | None) -> Answer:
-        """Undo `_program`."""
+        """Undo `program`."""
         d = self.formulation
         everywhere = np.zeros(len(d.target))
         everywhere[d.live] = alpha * self.alpha_unit

@@ -63,10 +63,10 @@ def test_a_fault_in_a_backend_is_caught(fault):
 
 @pytest.mark.parametrize("side", [Primal, Dual])
 def test_a_fault_in_one_derivation_fails_that_side_alone(side, monkeypatch):
-    def halved(self, program=side._program):
+    def halved(self, program=side.program):
         return replace(program(self), ridge=program(self).ridge / 2)
 
-    monkeypatch.setattr(side, "_program", halved, raising=False)
+    monkeypatch.setattr(side, "program", halved, raising=False)
     rows = cross_check(L2, ["cvxpy", "osqp"]).rows
     assert {row.side for row in rows if not row.certified} == {side.__name__.lower()}
 
