@@ -15,6 +15,7 @@ from qpsvm.runtime.validation import Floats
 FLAT = 1e-6  # of the range of f: a bend smaller than this is rounding
 PROBES = 7  # along each side of the picture, to see whether f is a plane
 ARROW = 0.2  # the length of w's arrow, as a share of the picture's shorter side
+SLIVER = 10.0  # past this ratio of the two ranges, equal scales would leave nothing to see
 
 
 class Plane(NamedTuple):
@@ -79,4 +80,5 @@ def arrows(ax: Axes, plane: Plane, edges: list[float], colour: str, number: int)
         low, high = edges
         label = f"width {high - low:.3g}/‖w‖ = {(high - low) / norm:.3g}"
         arrow(plane.at(low, place), plane.at(high, place), "<->", label)
-    ax.set_aspect("equal")  # or w would not look normal to the boundary
+    if plane.half.max() < SLIVER * plane.half.min():
+        ax.set_aspect("equal")  # or w would not look normal to the boundary
