@@ -133,5 +133,5 @@ def _evaluated(
         targets, signs, centre, where(box, own), where(ridge, own), usual.spread, usual.sphere
     )
     claim = Claim(alpha, answers.u[k], supply, noise, squared_norm, alpha, 0.0)
-    sizes = yardsticks.of_answer(scales, alpha, gradient, norms, squared_norm)
+    sizes = yardsticks.of_answer(scales, alpha, gradient, supply, norms, squared_norm)
     return rows, scales, claim, sizes, residuals_of(rows, claim)
