@@ -27,6 +27,9 @@ class Family:
         That of the middle of the range, with the Q, E and ridge of all.
     rows : ndarray
         The rows that are switched on. `line` and `ceiling` are for these.
+    unit : float
+        The t over which the program changes by its own size, or `length` if that is less. It
+        stands in for the size of a value near 0, however far the range reaches.
     """
 
     def __init__(
@@ -60,6 +63,7 @@ class Family:
         target, lower, upper = (np.ascontiguousarray(v[:, self.rows]) for v in lines.values())
         self.line = Line(target, lower, upper, cost)
         self.ceiling = self._through(first.ceiling, last.ceiling)[:, self.rows]
+        self.unit = _unit(self.line, self.length)
 
     def position(self, value: float) -> float:
         """The t of a value."""
@@ -103,6 +107,11 @@ class Family:
 def along(line: Floats, t: Floats | float) -> Floats:
     """The values of one member of a `Line` at t, or a row of them for each t."""
     return line[0] + np.multiply.outer(t, line[1])
+
+
+def _unit(line: Line, length: float) -> float:
+    sizes = (abs(member).max(axis=1, initial=0, where=np.isfinite(member)) for member in line)
+    return float(min([length, *(size / rate for size, rate in sizes if size and rate)]))
 
 
 def _lies_on(line: Floats, t: float, values: Floats) -> bool:

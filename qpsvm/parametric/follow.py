@@ -20,7 +20,7 @@ from qpsvm.solving import solve
 MAX_ROWS = 10_000  # H is dense: 800 MB
 BATCH = 256  # steps that are certified together, which makes their kernel sums a matrix product
 INSTANT = 1e-10  # of the parameter: a shorter piece is a jump, or a tie that rounding has split
-ROUND_DIGITS = 4  # of the range: the numbers that data are recorded in
+ROUND_DIGITS = 4  # of a family's unit: the numbers that data are recorded in
 FRESH_STARTS = 4  # without headway, each with more damping than the one before
 IDLE_STEPS = 20  # for each row: so many steps without headway are going round in circles
 
@@ -76,7 +76,7 @@ class Route:
         """Whether the piece between two t has a length."""
         family = self.family
         origin = 1 / family.high if family.reciprocal else family.low
-        size = origin + end if origin > 0 else max(-origin, family.length)
+        size = origin + end if origin > 0 else max(-origin, end, family.unit)
         return end - start > INSTANT * min(size, family.length)
 
     def extend(self, knots: Sequence[Knot], max_pieces: int) -> bool:
@@ -211,11 +211,11 @@ class _Walker:
         Where ε meets a target that most samples share, what rounding left of their difference
         would be the certificate's yardstick.
         """
-        length = self.family.length
-        if self.family.low > 0:  # an instant is then a share of the value, and not of the length
+        length, unit = self.family.length, self.family.unit
+        if self.family.low > 0:  # an instant is then a share of the value, and not of the unit
             return t
-        nearest = t.round(ROUND_DIGITS - int(np.log10(length)))
-        return np.where((abs(nearest - t) <= INSTANT * length) & (t < length), nearest, t)
+        nearest = t.round(ROUND_DIGITS - int(np.log10(unit)))
+        return np.where((abs(nearest - t) <= INSTANT * unit) & (t < length), nearest, t)
 
     def _solved(self, t: float) -> tuple[Floats, Floats]:
         family = self.family

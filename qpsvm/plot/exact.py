@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.ticker import LogLocator
 
 from qpsvm.errors import InputError
 from qpsvm.plot import style
@@ -67,4 +68,6 @@ def _axes(path: ExactPath, ax: Axes | None, name: str) -> Axes:
         )
     ax, (low, high) = style.axes(ax), path.range
     ax.set(xscale="log" if 0 < DECADE * low < high else "linear", xlim=(low, high))
+    if ax.get_xscale() == "log" and high < DECADE**2 * low:  # minor ticks get labels, which collide
+        ax.xaxis.set_minor_locator(LogLocator(subs=(2, 5)))
     return ax

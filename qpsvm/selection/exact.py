@@ -161,6 +161,8 @@ def exact_path(
     tol, max_pieces = number("tol", tol), integer("max_pieces", max_pieces)
     if not callable(formulation):
         raise InputError(f"formulation must be a class such as SoftMargin, not {formulation!r}")
+    if groups is not None and cv is None:
+        raise InputError("groups are for the folds, so give cv too")
     varying = _Varying.of(settings, X)
     stops: list[str] = []
 
@@ -189,12 +191,14 @@ def exact_path(
         if held_out:
             points = _by_name(held_out[0], names)
             found.validation_error = error_steps(found._route, points, held_out[1], None)
-        curves = []
+        curves, judge = [], task
+        if varying.argument == "sample_weight":  # all values are scored alike, whatever the range
+            judge = replace(task, weight=varying.at(1.0)["sample_weight"])
         for k, (train, test) in enumerate(folds):
             route = route_of(_labelled(study, varying, train), f"the path of fold {k}")
             points = kernel.subset(task.X, test, train)
-            curves.append(error_steps(route, points, task.y[test], task.weights(test)))
-        found.cv_error = mean_of(curves) if curves else None
+            curves.append(error_steps(route, points, task.y[test], judge.weights(test)))
+        found.cv_error = mean_of(curves, found._route.family.unit) if curves else None
     if stops:
         found.stopped = "; ".join(stops)
         warnings.warn(found.stopped, stacklevel=2)

@@ -64,10 +64,10 @@ class ErrorSteps:
         )
 
 
-def mean_of(curves: Sequence[ErrorSteps]) -> ErrorSteps:
-    """The mean of some step functions, where all are known."""
+def mean_of(curves: Sequence[ErrorSteps], unit: float) -> ErrorSteps:
+    """The mean of some step functions, where all are known. `unit` is that of a `Family`."""
     low, high = max(c.edges[0] for c in curves), min(c.edges[-1] for c in curves)
-    edges = _distinct(np.concatenate([curve.edges for curve in curves]), low, high)
+    edges = _distinct(np.concatenate([curve.edges for curve in curves]), low, high, unit)
     middles = (edges[:-1] + edges[1:]) / 2
     return _merged(curves[0].parameter, edges, np.mean([c(middles) for c in curves], axis=0))
 
@@ -93,16 +93,16 @@ def error_steps(route: Route, X: Samples, y: Labels, weight: Floats | None) -> E
     order = np.argsort(at, kind="stable")
     right = np.cumsum(np.concatenate(changes)[order])
     ends = sorted(family.values(np.array([0.0, end])))
-    edges = _distinct(family.values(at), *ends)
+    edges = _distinct(family.values(at), ends[0], ends[1], family.unit)
     middles = [family.position(value) for value in (edges[:-1] + edges[1:]) / 2]
     errors = 1 - right[np.searchsorted(at[order], middles, side="right") - 1] / weight.sum()
     return _merged(family.name, edges, errors.clip(0, 1))
 
 
-def _distinct(values: Floats, low: float, high: float) -> Floats:
+def _distinct(values: Floats, low: float, high: float, unit: float) -> Floats:
     """`low`, the values between that more than rounding keeps apart, and `high`."""
     inner = np.unique(values[(low < values) & (values < high)])
-    slop = INSTANT * (inner if low > 0 else high - low)
+    slop = INSTANT * (inner if low > 0 else np.maximum(inner, max(-low, unit)))
     return np.array(
         [low, *inner[(np.diff(inner, prepend=low) > slop) & (high - inner > slop)], high]
     )
