@@ -9,7 +9,7 @@ from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 from qpsvm.formulations.geometry import known_gram
 from qpsvm.parametric.walk import Line
-from qpsvm.qp import RowMap
+from qpsvm.qp import RowMap, yardsticks
 from qpsvm.runtime.validation import Floats, Matrix, is_sparse
 
 PROBES = (0.19, 0.83)  # shares of the range at which a declaration is held against the line
@@ -110,7 +110,8 @@ def along(line: Floats, t: Floats | float) -> Floats:
 
 
 def _unit(line: Line, length: float) -> float:
-    sizes = (abs(member).max(axis=1, initial=0, where=np.isfinite(member)) for member in line)
+    # Typical sizes, since the largest may be a fill value.
+    sizes = ([yardsticks.typical(abs(v[np.isfinite(v)])) for v in member] for member in line)
     return float(min([length, *(size / rate for size, rate in sizes if size and rate)]))
 
 

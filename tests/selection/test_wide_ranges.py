@@ -19,12 +19,15 @@ TARGETS = X[:, 0] + rng.normal(size=60)
 KERNEL = RBF(0.5)
 
 
-@pytest.mark.parametrize("high", [1e6, 1e12])
-def test_a_wide_range_from_zero_keeps_every_breakpoint(high):
-    narrow = exact_path(EpsilonSVR, X, TARGETS, epsilon=(0, 10), kernel=KERNEL)
-    wide = exact_path(EpsilonSVR, X, TARGETS, epsilon=(0, high), kernel=KERNEL)
+@pytest.mark.parametrize(("high", "first"), [(1e6, TARGETS[0]), (1e12, TARGETS[0]), (1e6, 1e6)])
+def test_a_wide_range_from_zero_keeps_every_breakpoint(high, first):
+    y = np.append(first, TARGETS[1:])
+    narrow = exact_path(EpsilonSVR, X, y, epsilon=(0, 10), kernel=KERNEL)
+    wide = exact_path(EpsilonSVR, X, y, epsilon=(0, high), kernel=KERNEL)
     assert wide.stopped is None
-    np.testing.assert_allclose(wide.breakpoints, narrow.breakpoints, rtol=1e-8)
+    np.testing.assert_allclose(
+        wide.breakpoints[wide.breakpoints < 10], narrow.breakpoints, rtol=1e-8
+    )
 
 
 @pytest.mark.parametrize("high", [50, 1e4])
