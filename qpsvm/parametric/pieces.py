@@ -104,7 +104,7 @@ def _judge(
         ends[k] = conditions.passes(measures, tol) and not sizes.vanishes
         for a, b in ((before, now), (now, before)):
             mixed = Yardsticks(b[3].output, a[3].multiplier, b[3].squared_norm, False)
-            errors = conditions.row_errors(a[0], a[2], b[4], mixed)
+            errors = conditions.row_errors(a[0], a[1], a[2], b[4], mixed)
             for r in range(size):
                 joined[k] &= errors[2, r] <= tol
         before = now
