@@ -1,15 +1,21 @@
-"""Put a fitted scikit-learn model before the certificate."""
+"""Put a fitted scikit-learn model, or a saved one, before the certificate."""
 
-from collections.abc import Hashable, Iterator, Mapping
+import os
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from qpsvm.certificate import Condition, KKTReport
-from qpsvm.checks.claim import certify
+from qpsvm.checks import saved
+from qpsvm.checks.claim import Claim, certify
+from qpsvm.errors import InputError
+from qpsvm.formulations import Formulation
+from qpsvm.model import Model
 from qpsvm.runtime.forks import importing
-from qpsvm.runtime.validation import Ints, Samples, number
+from qpsvm.runtime.validation import Floats, Ints, Samples, number
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -20,6 +26,7 @@ class MulticlassReport(Mapping[Hashable, KKTReport]):
     """A `KKTReport` for each two-class problem. It is true, and `ok`, only if all of them are.
 
     The keys are pairs of labels, or single labels where each class stands against the rest.
+    Inside a wrapper each is paired with the wrapper's own label or fold, which comes first.
     """
 
     reports: dict[Hashable, KKTReport]
@@ -66,37 +73,79 @@ class MulticlassReport(Mapping[Hashable, KKTReport]):
 
 
 def audit(
-    fitted: "BaseEstimator",
+    fitted: "BaseEstimator | Model | str | os.PathLike[str]",
     X: Samples,
     y: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     *,
     tol: float = 1e-6,
+    formulation: Callable[..., Formulation] | None = None,
+    **parameters: Any,
 ) -> KKTReport | MulticlassReport:
-    """Certify a fitted scikit-learn model against the problem that it really solved.
+    """Certify a trained model against its training data.
 
     Parameters
     ----------
-    fitted : SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or LinearSVR
-        It may end a ``Pipeline``, or be the best estimator of a search.
+    fitted : estimator, Model or path
+        scikit-learn's SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or LinearSVR, also inside a
+        ``Pipeline``, a search, ``OneVsRestClassifier`` or ``CalibratedClassifierCV``. Or a
+        `Model`, or the file of one: qpsvm's or LIBSVM's.
     X, y, sample_weight
         What it was fitted on.
     tol : float
         The certificate's tolerance, which has nothing to do with the model's own `tol`.
+    formulation, **parameters
+        For a `Model` or a file, which do not store them: the problem, such as `SoftMargin`, and
+        its arguments, such as `C`, `nu`, `epsilon` and `class_weight`. By default it is that of a
+        LIBSVM file's type, or else `SoftMargin`, `EpsilonSVR`, `OneClass` or `SVDD`.
 
     Returns
     -------
-    KKTReport, or with more than two classes a MulticlassReport
+    KKTReport, or for a model of several problems a MulticlassReport
     """
-    with importing:
-        from qpsvm.checks.scikit import claims  # imports scikit-learn
-
     tol = number("tol", tol)
-    reports = {
-        claim.key: _renumbered(certify(claim.formulation, tol=tol, **claim.answer), claim.rows)
-        for claim in claims(fitted, X, y, sample_weight)
-    }
+    if isinstance(fitted, str | os.PathLike):
+        fitted = Model.load(fitted)
+    if isinstance(fitted, Model):
+        claims = saved.claims(fitted, X, y, sample_weight, formulation, parameters)
+    elif formulation is not None or parameters:
+        name = next(iter(parameters), "formulation")
+        raise InputError(f"{name} is for a Model or a file; an estimator knows its own problem")
+    else:
+        with importing:
+            from qpsvm.checks import wrappers  # imports scikit-learn
+
+        claims = wrappers.claims(fitted, X, y, sample_weight)
+    reports = {claim.key: _judged(claim, tol) for claim in claims}
+    if not reports:
+        raise InputError("this model holds no SVM: each of its labels is constant")
     return MulticlassReport(reports) if len(reports) > 1 else reports.popitem()[1]
+
+
+def _judged(claim: Claim, tol: float) -> KKTReport:
+    report = certify(claim.formulation, tol=tol, **claim.answer)
+    if claim.drift is not None:
+        report = _with_drift(report, np.abs(claim.drift))
+    return _renumbered(report, claim.rows)
+
+
+def _with_drift(report: KKTReport, drift: Floats) -> KKTReport:
+    """Count rounded support vectors against w = Σ coefᵢ Φ(xᵢ), which they no longer meet.
+
+    Eight digits can lose all that tells the rows apart, as of timestamps. α may then be optimal
+    while the file predicts something else.
+    """
+    if not drift.any():
+        return report
+    before, worst = report.stationarity, float(drift.max())
+    stationarity = replace(
+        before,
+        absolute=before.absolute + worst,
+        relative=before.relative + worst / report.yardsticks.output,
+        rows=(int(drift.argmax()),),
+        detail="the file's support vectors are rounded",
+    )
+    return replace(report, stationarity=stationarity)
 
 
 def _renumbered(report: KKTReport, rows: Ints | None) -> KKTReport:

@@ -1,6 +1,7 @@
 """Certify anyone's answer."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +12,22 @@ from qpsvm.formulations import Formulation
 from qpsvm.problems import Answer, Problem
 from qpsvm.qp import Result
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Floats, number, option, vector
+from qpsvm.runtime.validation import Floats, Ints, number, option, vector
 from qpsvm.solving import formulation_of, solve
+
+
+class Claim(NamedTuple):
+    """A problem, and a model's answer to it as arguments of `certify`.
+
+    `key` names it among the model's problems, and `rows` are its samples in X. `drift` is how far
+    the model's own decision values on those are from the answer's, if they can differ.
+    """
+
+    formulation: Formulation
+    answer: dict[str, Any]
+    key: Hashable = None
+    rows: Ints | None = None
+    drift: Floats | None = None
 
 
 def certify(

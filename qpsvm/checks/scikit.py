@@ -1,18 +1,18 @@
 """Rebuild the problems that scikit-learn's SVMs solve, and read off their answers."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn import svm
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_class_weight
 
 from qpsvm import kernels
+from qpsvm.checks.claim import Claim
 from qpsvm.declaration import Rows, Symbol
 from qpsvm.errors import InputError
 from qpsvm.formulations import (
@@ -33,20 +33,10 @@ LIBLINEAR = (svm.LinearSVC, svm.LinearSVR)
 ROUNDING = 1e-6
 
 
-class Claim(NamedTuple):
-    """A problem, and an answer to it as arguments of `certify`. `rows` are its samples in X."""
-
-    formulation: Formulation
-    answer: dict[str, Any]
-    key: Hashable = None
-    rows: Ints | None = None
-
-
 def claims(
     model: BaseEstimator, X: Samples, y: ArrayLike | None, sample_weight: ArrayLike | None
 ) -> Iterator[Claim]:
     """Each problem that `model` solved."""
-    model, X = _unwrapped(model, X)
     name = type(model).__name__
     if not isinstance(model, LIBSVM + LIBLINEAR):
         known = ", ".join(kind.__name__ for kind in LIBSVM + LIBLINEAR)
@@ -70,20 +60,6 @@ def claims(
     if isinstance(model, LIBSVM):
         return _libsvm(model, X, y, weight)
     return _liblinear(model, X, y, weight, given)
-
-
-def _unwrapped(model: BaseEstimator, X: Samples) -> tuple[BaseEstimator, Samples]:
-    """The estimator inside pipelines and searches, and X as it saw it."""
-    if hasattr(model, "best_estimator_"):
-        return _unwrapped(model.best_estimator_, X)
-    if not isinstance(model, Pipeline):
-        return model, X
-    if not model.__sklearn_is_fitted__():
-        raise InputError("this Pipeline is not fitted")
-    for _, step in model.steps[:-1]:
-        if hasattr(step, "transform"):  # None and "passthrough" do nothing
-            X = step.transform(X)
-    return _unwrapped(model[-1], X)
 
 
 def _libsvm(model: BaseEstimator, X: Matrix, y: ArrayLike, weight: Floats) -> Iterator[Claim]:

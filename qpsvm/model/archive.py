@@ -60,7 +60,8 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, NDArra
         # The first member's name is at a fixed place, so even a truncated file shows what it is.
         start, size = file.read(30 + len(HEADER)), os.fstat(file.fileno()).st_size
         if not (start.startswith(b"PK\x03\x04") and HEADER.encode().startswith(start[30:])):
-            raise InputError(f"{path} is {'not a qpsvm model file' if size else 'empty'}")
+            what = "not a qpsvm model file, nor one of LIBSVM's svm-train" if size else "empty"
+            raise InputError(f"{path} is {what}")
         with reporting_damage(path):
             archive = zipfile.ZipFile(file)
             _check_members(archive, size)

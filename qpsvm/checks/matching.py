@@ -1,0 +1,65 @@
+"""Find the training rows that a saved model's support vectors were copied from."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.runtime.validation import Floats, Ints, Matrix
+
+DIGITS = 8  # svm-train writes each feature with "%.8g"
+
+
+def twins(X: Matrix, vectors: Matrix) -> tuple[Ints, Ints]:
+    """A number for each row and each vector, the same for equal ones; −1 if a vector is no row.
+
+    They are compared exactly, and if some vector is then left over, to LIBSVM's eight digits.
+    """
+    for rounded in (False, True):
+        numbers: dict[bytes, int] = {}
+        of_rows = [numbers.setdefault(key, len(numbers)) for key in _keys(X, rounded)]
+        of_vectors = [numbers.get(key, -1) for key in _keys(vectors, rounded)]
+        if -1 not in of_vectors:
+            break
+    return np.array(of_rows, np.int64), np.array(of_vectors, np.int64)
+
+
+def _keys(X: Matrix, rounded: bool) -> Iterator[bytes]:
+    X = sp.csr_matrix(X, copy=True)
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    indices, data = X.indices.astype(np.int64), X.data
+    if rounded:
+        values, position = np.unique(data, return_inverse=True)
+        data = np.array([float(f"{value:.{DIGITS}g}") for value in values.tolist()])[position]
+    for start, end in zip(X.indptr, X.indptr[1:], strict=False):
+        yield indices[start:end].tobytes() + data[start:end].tobytes()
+
+
+def assign(of_rows: Ints, of_vectors: Ints, coef: Floats, y: Floats, weight: Floats) -> Ints | None:
+    """A different row for each vector, from among its `twins`; None if there are too few.
+
+    Any choice gives the same f, so a poor one can fail an optimal model but never pass another.
+    At an optimum the positive coefficients of equal rows belong to the highest targets, and the
+    negative ones to the lowest. Within each sign a file keeps the order of the training rows.
+    """
+    rows_like, vectors_like = _positions(of_rows), _positions(of_vectors)
+    chosen = np.empty(len(coef), np.int64)
+    for number, vectors in vectors_like.items():
+        free = rows_like.get(number, [])
+        if len(free) < len(vectors):
+            return None
+        for sign in (1, -1):
+            own = [vector for vector in vectors if sign * coef[vector] > 0]
+            ranked = sorted((-sign * y[row], -weight[row], row) for row in free)
+            free = [row for _, _, row in ranked]
+            chosen[own], free = sorted(free[: len(own)]), free[len(own) :]
+    return chosen
+
+
+def _positions(numbers: Ints) -> dict[int, list[int]]:
+    positions = defaultdict(list)
+    for position, number in enumerate(numbers.tolist()):
+        positions[number].append(position)
+    return positions

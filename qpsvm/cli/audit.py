@@ -1,0 +1,171 @@
+"""``qpsvm audit``: certify a saved model against the data that it was trained on."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from inspect import signature
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from qpsvm import checks, formulations
+from qpsvm.checks.saved import formulation_for
+from qpsvm.cli import foreign, paths
+from qpsvm.cli.options import Reading, Tolerance
+from qpsvm.cli.predict import _schema
+from qpsvm.datasets import Dataset
+from qpsvm.errors import InputError, KernelNotPSDError, NotCertifiedError
+from qpsvm.formulations import Formulation
+from qpsvm.model import Model
+from qpsvm.runtime.validation import Labels, number, option
+
+FORMULATIONS: dict[str, tuple[Callable[..., Formulation], str | None]] = {
+    "hard": (formulations.HardMargin, None),
+    "l1": (formulations.SoftMargin, "l1"),
+    "l2": (formulations.SoftMargin, "l2"),
+    "huber": (formulations.SoftMargin, "huber"),
+    "nu-svc": (formulations.NuSVC, None),
+    "svr": (formulations.EpsilonSVR, "l1"),
+    "svr-l2": (formulations.EpsilonSVR, "l2"),
+    "svr-huber": (formulations.EpsilonSVR, "huber"),
+    "nu-svr": (formulations.NuSVR, None),
+    "least-squares": (formulations.LeastSquares, None),
+    "quantile": (formulations.Quantile, None),
+    "one-class": (formulations.OneClass, None),
+    "svdd": (formulations.SVDD, None),
+}
+SHOWN = {"C": "C", "nu": "ν", "epsilon": "ε", "tau": "τ"}  # stated even at their defaults
+SVM_TRAIN_TOL = 1e-3  # its default -e
+
+_problem = partial(typer.Option, rich_help_panel="The problem, which no model file stores")
+
+
+def audit(
+    model_file: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A file that svm-train or fit saved.")
+    ],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The data that it was trained on.")],
+    formulation: Annotated[
+        str | None,
+        _problem(metavar="NAME", help=", ".join(FORMULATIONS) + ".", show_default="the model's"),
+    ] = None,
+    C: Annotated[
+        float | None, _problem("-C", "--C", "-c", help="The price of slack.", show_default="1")
+    ] = None,
+    nu: Annotated[float | None, _problem("--nu", "-n", help="ν.", show_default="0.5")] = None,
+    epsilon: Annotated[
+        float | None,
+        _problem("--epsilon", "-p", help="The half-width of ε-SVR's tube.", show_default="0.1"),
+    ] = None,
+    tau: Annotated[float | None, _problem(help="Which quantile.", show_default="0.5")] = None,
+    delta: Annotated[
+        float | None, _problem(help="Where Huber's loss turns linear.", show_default="1")
+    ] = None,
+    bias: Annotated[
+        bool | None, _problem("--bias/--no-bias", help="Whether f has a b.", show_default="yes")
+    ] = None,
+    class_weight: Annotated[
+        list[str] | None,
+        _problem(
+            metavar="LABEL=WEIGHT",
+            help="Multiply C for a class. May be repeated, or be 'balanced'.",
+        ),
+    ] = None,
+    tol: Tolerance = 1e-6,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
+    *,
+    reading: Reading,
+) -> int:
+    """Certify a saved model, LIBSVM's or ours, against its training data.
+
+    The exit status is 0 if it is optimal, 1 if that is not proved, and 2 for bad input.
+    """
+    say = partial(typer.echo, err=as_json)
+    model = Model.load(model_file)
+    data = _training_data(model, model_file, file, reading)
+    say(f"Read {data}")
+
+    declare, slack = None, None
+    if formulation is not None:
+        declare, slack = FORMULATIONS[option("--formulation", formulation.lower(), FORMULATIONS)]
+    given = {"C": C, "nu": nu, "epsilon": epsilon, "tau": tau, "delta": delta, "bias": bias}
+    given |= {"slack": slack, "class_weight": _class_weight(class_weight, model)}  # type: ignore[dict-item]
+    parameters: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    problem = _stated(declare or formulation_for(model, data.y is not None), parameters, model)
+
+    try:
+        report = checks.audit(
+            model, data.X, _labels(model, data), tol=tol, formulation=declare, **parameters
+        )
+    except KernelNotPSDError as error:  # the files are sound, but there is no optimum to prove
+        raise NotCertifiedError(f"not certified: {error}") from error
+    if as_json:
+        typer.echo(json.dumps(report.to_dict() | {"problem": problem}, indent=2))
+    else:
+        say(str(report))
+    say(f"{'Certified optimal' if report.ok else 'NOT certified'}: {problem}")
+    if not report.ok:
+        say(_advice(model, max(report.gap, report.residual), tol))
+    return 0 if report.ok else 1
+
+
+def _training_data(model: Model, model_file: Path, file: Path, reading: Reading) -> Dataset:
+    if not model.any_width:
+        return paths.read(file, reading, like=_schema(model, model_file))
+    data, serials = foreign.read(model, file, reading)
+    if serials is None:
+        return data
+    order = np.argsort(serials)  # row k of the matrix is the sample with the serial number k
+    if not np.array_equal(serials[order], np.arange(1, len(order) + 1)):
+        raise InputError(f"{file}: its rows need the serial numbers 0:1 to 0:{len(order)}")
+    return replace(data, X=data.X[order], y=None if data.y is None else data.y[order])
+
+
+def _labels(model: Model, data: Dataset) -> Labels | None:
+    """The targets, in the model's terms if `fit` set one class against the rest."""
+    if data.y is None or model.classes is None or not model.metadata.get("one_against_the_rest"):
+        return data.y
+    return model.classes[(data.y.astype(str) == model.classes[1]).astype(np.intp)]
+
+
+def _class_weight(items: list[str] | None, model: Model) -> dict[Any, float] | str | None:
+    if not items or items == ["balanced"]:
+        return items[0] if items else None
+    numbered = model.classes is not None and model.classes.dtype.kind in "iuf"
+    weights = {}
+    for item in items:
+        label, _, weight = item.rpartition("=")
+        try:
+            weights[float(label) if numbered else label] = number("a weight", float(weight))
+        except ValueError:
+            raise InputError(
+                f"--class-weight takes LABEL=WEIGHT with a positive weight, not {item!r}"
+            ) from None
+    return weights
+
+
+def _stated(declare: Callable[..., Formulation], parameters: dict[str, Any], model: Model) -> str:
+    """The problem in words, so that a default which was not meant shows."""
+    takes = signature(declare).parameters
+    values = {name: takes[name].default for name in SHOWN if name in takes} | parameters
+    settings = [f"{SHOWN.get(name, name)} = {value}" for name, value in values.items()]
+    return ", ".join([declare.__name__, *settings, str(model.kernel)])
+
+
+def _advice(model: Model, shortfall: float, tol: float) -> str:
+    """The usual causes: other parameters than those of training, or svm-train's loose tolerance."""
+    advice = "A model file does not store C, ν, ε or class weights: give those of its training."
+    kind = model.metadata.get("svm_type")
+    if kind in ("c_svc", "epsilon_svr", "nu_svr") and len(model.coef) > 1:
+        sizes = np.abs(model.coef[model.coef != 0])
+        if len(sizes) and (sizes == sizes.max()).sum() > 1 and sizes.min() < sizes.max():
+            advice += f" Its coefficients stop at {sizes.max():g}, as they do at that C."
+    if kind is not None and tol < SVM_TRAIN_TOL:
+        advice += (
+            f" svm-train stops at -e {SVM_TRAIN_TOL:g} by default; train with a smaller one, or "
+            f"pass the --tol that you need. This model is off by {shortfall:.1e}."
+        )
+    return advice
