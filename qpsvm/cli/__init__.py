@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from qpsvm.cli.audit import audit
 from qpsvm.cli.check import check
 from qpsvm.cli.fit import fit
 from qpsvm.cli.options import flattened
@@ -20,7 +21,7 @@ __all__ = ["main"]
 UsageError: Any = typer.BadParameter.__base__
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (check, fit, predict):
+for command in (check, fit, predict, audit):
     app.command()(flattened(command))
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,9 +27,17 @@ from qpsvm.solving import Solution, solve
 MOST_DENSE_WEIGHTS = 2**20  # 8 MiB; past that, the zeros of unused features are not written
 
 
+class Format(StrEnum):
+    qpsvm = "qpsvm"
+    libsvm = "libsvm"
+
+
 def fit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or LIBSVM file.")],
     save: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    format: Annotated[
+        Format, typer.Option(help="With libsvm, a file for LIBSVM's svm-predict.")
+    ] = Format.qpsvm,
     tune: Annotated[
         bool,
         typer.Option(
@@ -76,7 +85,7 @@ def fit(
         mean=training.mean,
         scale=training.scale,
         metadata={"schema": asdict(data.schema), "one_against_the_rest": rest},
-    ).save(save)
+    ).save(save, format)
     say(f"Saved {save}")
     if as_json:
         report |= {

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 import typer
 
-from qpsvm.cli import paths
+from qpsvm.cli import foreign, paths
 from qpsvm.cli.options import Reading
 from qpsvm.datasets import Schema
 from qpsvm.datasets.dataset import listed
@@ -28,7 +28,9 @@ FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)[=+\-@].")
 
 
 def predict(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that fit saved.")],
+    model_file: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A file that fit or svm-train saved.")
+    ],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or LIBSVM file.")],
     output: Annotated[
         Path | None,
@@ -43,7 +45,10 @@ def predict(
     if output is not None:
         paths.require_output("--output", output, model_file, file)
     model = Model.load(model_file)
-    data = paths.read(file, reading, like=_schema(model, model_file))
+    if model.any_width:
+        data, _ = foreign.read(model, file, reading)
+    else:
+        data = paths.read(file, reading, like=_schema(model, model_file))
     typer.echo(f"Read {data}", err=True)
     model, X = _widened(model, data.X)
     predicted = model.predict(X)
@@ -73,7 +78,7 @@ def _widened(model: Model, X: Sparse) -> tuple[Model, Sparse]:
     They were zero in every training row, so they still add to distances, as they do in LIBSVM.
     """
     known = model.n_features or 0
-    if X.shape[1] == known:
+    if X.shape[1] == known or model.any_width:
         return model, X
     if model.w is not None and not model.sphere:  # no distance is taken, and they have no weight
         return model, X[:, :known]

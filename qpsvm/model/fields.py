@@ -8,6 +8,7 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
+from qpsvm.model.libsvm_probability import MARKS
 from qpsvm.model.weights import count_features
 from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, flag, is_sparse
 
@@ -34,6 +35,9 @@ class Fields:
     thresholds: Floats | None = None
     columns: Ints | None = None
     beta: Floats | None = None
+    any_width: bool = False
+    pair_odds: Floats | None = None
+    density_marks: Floats | None = None
 
     def check(self) -> None:
         """The compiled kernels trust shapes, so those of a file must agree with each other."""
@@ -65,6 +69,8 @@ class Fields:
             "origin": (self._n_weights,),
             "classes": (count,),
             "feature_names": (d,),
+            "pair_odds": (2, math.comb(count, 2)),
+            "density_marks": (MARKS,),
             "mean": (d,),
             "scale": (d,),
         }

@@ -10,14 +10,14 @@ import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Linear
-from qpsvm.model import archive, encoding
+from qpsvm.model import archive, encoding, libsvm_probability, libsvm_reader, libsvm_writer, widths
 from qpsvm.model.fields import Fields
 from qpsvm.model.functions import Function, function_of
 from qpsvm.model.pairs import winners
 from qpsvm.model.polynomial import WrittenPolynomial, multiplied_out
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Samples, dense, is_sparse
+from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Samples, dense, is_sparse, option
 
 BATCH = 2**22  # the most numbers in a dense temporary: 32 MB
 
@@ -62,6 +62,11 @@ class Model(Fields):
         The cuts between ordered classes: a point's level is the number of them that f reaches.
     columns, beta : ndarray or None
         For a semiparametric model, f also has the term Σ betaⱼ·x[columnsⱼ].
+    any_width : bool
+        For LIBSVM's models, whose `n_features` is only the last that a vector uses. X may be wider.
+    pair_odds, density_marks : ndarray or None
+        What ``svm-train -b 1`` adds: for each pair of classes the slope and intercept of the
+        log-odds, or for one class ten quantiles of f.
     """
 
     def decision_function(self, X: Samples) -> Floats:
@@ -88,6 +93,11 @@ class Model(Fields):
             return self.decision_function(X)
         return self.classes[np.concatenate([self.choose(f) for f in self.decision_batches(X)])]
 
+    def predict_proba(self, X: Samples) -> Floats:
+        """The probability of each of `classes`, for a model of ``svm-train -b 1``."""
+        batches = self.decision_batches(X)
+        return np.concatenate([libsvm_probability.of_model(self, values) for values in batches])
+
     def choose(self, values: Floats) -> Ints:
         """The position in `classes` that each row of decision values stands for."""
         if self.thresholds is not None:
@@ -100,14 +110,22 @@ class Model(Fields):
         """The decision function of a linear or polynomial kernel, multiplied out."""
         return multiplied_out(self)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file at exactly `path`, atomically and without pickle."""
+    def save(self, path: str | os.PathLike[str], format: str = "qpsvm") -> None:
+        """Write one file at exactly `path`, atomically and without pickle.
+
+        With ``format="libsvm"`` it is one for ``svm-predict``, or an `InputError` says why not.
+        """
         self.check()
-        archive.write(path, *encoding.encode(self))
+        if option("format", format, ("qpsvm", "libsvm")) == "libsvm":
+            libsvm_writer.write(path, self)
+        else:
+            archive.write(path, *encoding.encode(self))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
-        """Read a file that `save` wrote. No code in it can run."""
+        """Read a file that `save` or LIBSVM's ``svm-train`` wrote. No code in it can run."""
+        if libsvm_reader.recognises(path):
+            return cls(**libsvm_reader.read(path))
         content, arrays = archive.read(path)
         with archive.reporting_damage(path):
             model = cls(**encoding.decode(cls, content, arrays))
@@ -140,6 +158,8 @@ class Model(Fields):
 
     def _evaluate(self, X: Matrix) -> Floats:
         X = self._scaled(X)
+        if self.any_width:
+            return widths.evaluate(self, self._function, X)
         b = self.b if self.beta is None else self.b + dense(X[:, self.columns]) @ self.beta
         return self._function(X, b)
 
@@ -159,6 +179,8 @@ class Model(Fields):
                 )
             X = X[list(self.feature_names)]
         X = self.kernel.check(X)
+        if self.any_width and (is_sparse(X) or X.shape[1] > (self.n_features or 0)):
+            return X
         if self.n_features is not None and X.shape[1] != self.n_features:
             raise InputError(
                 f"X has {X.shape[1]} columns, but the model was trained on {self.n_features}"
