@@ -42,7 +42,8 @@ def assign(of_rows: Ints, of_vectors: Ints, coef: Floats, y: Floats, weight: Flo
 
     Any choice gives the same f, so a poor one can fail an optimal model but never pass another.
     At an optimum the positive coefficients of equal rows belong to the highest targets, and the
-    negative ones to the lowest. Within each sign a file keeps the order of the training rows.
+    negative ones to the lowest. Within a sign the larger goes to the further target. Unequal
+    weights upset that, and then the file's order is taken for that of the training rows.
     """
     rows_like, vectors_like = _positions(of_rows), _positions(of_vectors)
     chosen = np.empty(len(coef), np.int64)
@@ -54,7 +55,11 @@ def assign(of_rows: Ints, of_vectors: Ints, coef: Floats, y: Floats, weight: Flo
             own = [vector for vector in vectors if sign * coef[vector] > 0]
             ranked = sorted((-sign * y[row], -weight[row], row) for row in free)
             free = [row for _, _, row in ranked]
-            chosen[own], free = sorted(free[: len(own)]), free[len(own) :]
+            rows, free = free[: len(own)], free[len(own) :]
+            if len({weight[row] for row in rows}) > 1:
+                chosen[own] = sorted(rows)
+            else:
+                chosen[np.array(own, np.int64)[np.argsort(-np.abs(coef[own]))]] = rows
     return chosen
 
 

@@ -100,7 +100,8 @@ def claims(
         classes = np.asarray(model.classes)
         factors = inputs.class_weights(class_weight, classes, np.bincount(codes, weight))
         weight = factors[codes] * (1.0 if weight is None else weight)
-    if declare is NuSVR and "svm_type" in model.metadata:  # LIBSVM's box is [0, C], ours [0, C/n]
+    if declare is NuSVR and model.metadata.get("svm_type") == "nu_svr":
+        # LIBSVM's box is [0, C], and ours is [0, C/n].
         parameters["C"] = parameters.get("C", 1.0) * (n if weight is None else weight.sum())
 
     def declared(piece: Piece) -> Formulation:
@@ -198,11 +199,11 @@ class _Data:
     def claim(self, problem: Formulation, piece: Piece) -> Claim:
         if piece.w is not None:
             return _of_weights(problem, piece, np.ravel(dense(piece.w)))
+        vectors = self.model.vectors[piece.vectors]
+        if len(piece.coef) == 1 and isinstance(self.model.kernel, Linear):  # as `save` writes w
+            return _of_weights(problem, piece, vectors.T @ piece.coef)
         found = self.of_rows[piece.rows], self.of_vectors[piece.vectors]
         places = matching.assign(*found, piece.coef, piece.y, self.weight[piece.rows])
-        vectors = self.model.vectors[piece.vectors]
-        if places is None and isinstance(self.model.kernel, Linear):  # such as w itself
-            return _of_weights(problem, piece, vectors.T @ piece.coef)
         if places is None:
             raise InputError(
                 "the model's support vectors are not rows of these data, even to eight digits: "

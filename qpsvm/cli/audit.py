@@ -108,7 +108,7 @@ def audit(
         say(str(report))
     say(f"{'Certified optimal' if report.ok else 'NOT certified'}: {problem}")
     if not report.ok:
-        say(_advice(model, max(report.gap, report.residual), tol))
+        say(_advice(model, tol))
     return 0 if report.ok else 1
 
 
@@ -155,17 +155,17 @@ def _stated(declare: Callable[..., Formulation], parameters: dict[str, Any], mod
     return ", ".join([declare.__name__, *settings, str(model.kernel)])
 
 
-def _advice(model: Model, shortfall: float, tol: float) -> str:
+def _advice(model: Model, tol: float) -> str:
     """The usual causes: other parameters than those of training, or svm-train's loose tolerance."""
     advice = "A model file does not store C, ν, ε or class weights: give those of its training."
     kind = model.metadata.get("svm_type")
-    if kind in ("c_svc", "epsilon_svr", "nu_svr") and len(model.coef) > 1:
-        sizes = np.abs(model.coef[model.coef != 0])
-        if len(sizes) and (sizes == sizes.max()).sum() > 1 and sizes.min() < sizes.max():
-            advice += f" Its coefficients stop at {sizes.max():g}, as they do at that C."
+    sizes, counts = np.unique(np.abs(model.coef[model.coef != 0]), return_counts=True)
+    if kind in ("c_svc", "epsilon_svr", "nu_svr") and len(sizes) > 1 and counts.max() > 1:
+        common = sizes[counts.argmax()]
+        advice += f" {counts.max():,} coefficients are ±{common:g}, as at a bound of that C."
     if kind is not None and tol < SVM_TRAIN_TOL:
         advice += (
             f" svm-train stops at -e {SVM_TRAIN_TOL:g} by default; train with a smaller one, or "
-            f"pass the --tol that you need. This model is off by {shortfall:.1e}."
+            "pass the --tol that you need."
         )
     return advice

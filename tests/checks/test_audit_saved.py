@@ -15,7 +15,7 @@ from qpsvm.kernels import RBF, Linear, Polynomial
 TOL = 2e-4  # LIBSVM keeps kernel values in float32
 TYPES = {
     **{f"c_svc {name}": ("-c 2", y, {"C": 2}) for name, y in LABELS.items()},
-    "weighted": ("-w5 3 -w0 0.5", LABELS["four"], {"class_weight": {5: 3, 0: 0.5}}),
+    "weighted": ("-w5 1.2 -w9 0.7", LABELS["four"], {"class_weight": {5: 1.2, 9: 0.7}}),
     "nu_svc": ("-s 1 -n 0.9", LABELS["four"], {"nu": 0.9}),
     "one_class": ("-s 2 -n 0.9", None, {"nu": 0.9}),
     "epsilon_svr": ("-s 3 -c 0.5 -p 0.2", TARGET, {"C": 0.5, "epsilon": 0.2}),
@@ -52,7 +52,8 @@ def test_rows_in_any_order_and_an_early_stop(kind, tmp_path):
     path = train(tmp_path / "model", X, y, f"{options} -e 1e-9")
     wider = sp.csr_matrix(np.c_[X, np.zeros(len(X))][::-1])
     assert audit(path, wider, None if y is None else y[::-1], tol=TOL, **parameters)
-    assert not audit(train(path, X, y, f"{options} -e 0.5"), X, y, tol=TOL, **parameters)
+    early = f"{options} -e {20 if y is None else 0.5}"  # a one-class gradient grows with νn
+    assert not audit(train(path, X, y, early), X, y, tol=TOL, **parameters)
 
 
 def test_a_file_whose_eight_digits_lose_the_data_fails(tmp_path):
@@ -68,7 +69,7 @@ def test_a_file_whose_eight_digits_lose_the_data_fails(tmp_path):
 
 OURS = {
     "l1": (qpsvm.SoftMargin, LABELS["falling"], {"C": 3}),
-    "l2": (qpsvm.SoftMargin, LABELS["rising"], {"slack": "l2", "bias": False}),
+    "l2": (qpsvm.SoftMargin, LABELS["rising"], {"slack": "l2"}),
     "nu": (qpsvm.NuSVC, LABELS["signs"], {"nu": 0.9}),
     "svr": (qpsvm.EpsilonSVR, TARGET, {"epsilon": 0.3}),
     "nu-svr": (qpsvm.NuSVR, TARGET, {"C": 30}),
@@ -87,7 +88,7 @@ def test_our_own_files_pass(kind, kernel, weighted, tmp_path):
     weight = np.arange(len(X)) % 7 / 2 if weighted else None
     data = (X,) if y is None else (X, y)
     model = solve(declare(*data, kernel=kernel, sample_weight=weight, **parameters)).model
-    formats = ["qpsvm"] if kind in ("ball", "nu-svr") else ["qpsvm", "libsvm"]
+    formats = ["qpsvm"] if kind == "ball" else ["qpsvm", "libsvm"]
     for format in formats:
         model.save(tmp_path / "model", format)
         report = audit(tmp_path / "model", X, y, weight, formulation=declare, **parameters)

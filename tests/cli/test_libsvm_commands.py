@@ -20,20 +20,20 @@ def qpsvm(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_predict_and_audit_a_model_of_svm_train(kernel, qpsvm, tmp_path):
     Z, new, precomputed = points(kernel, X), points(kernel, NEW), kernel == "precomputed"
-    path = train(tmp_path / "model", Z, Y, f"{KERNELS[kernel]} -c 2 -w5 3 -e 1e-9")
+    path = train(tmp_path / "model", Z, Y, f"{KERNELS[kernel]} -c 2 -w5 1.2 -e 1e-9")
     write(tmp_path / "new", new, np.zeros(len(new), int), precomputed)
     status, out, _ = qpsvm("predict model new")
     assert status == 0 and [*map(int, out.split())] == predict(path, new)[0].tolist()
 
     lines = write(tmp_path / "data", Z, Y, precomputed).read_text().splitlines(keepends=True)
     (tmp_path / "data").write_text("".join(lines[::-1]))
-    status, out, err = qpsvm("audit model data -C 2 --class-weight 5=3 --tol 2e-4 --json")
+    status, out, err = qpsvm("audit model data -C 2 --class-weight 5=1.2 --tol 2e-4 --json")
     if kernel == "sigmoid":
         assert status == 1 and "not certified" in err
         return
     assert status == 0 and json.loads(out)["ok"] and "C = 2" in err
     status, out, _ = qpsvm("audit model data --tol 2e-4")
-    assert status == 1 and "NOT certified" in out and "stop at 6" in out
+    assert status == 1 and "NOT certified" in out and "coefficients are ±2" in out
 
 
 @pytest.mark.parametrize("used", [True, False], ids=["index 0 in the model", "only in the data"])
