@@ -29,7 +29,7 @@ class Solution:
 
     Attributes
     ----------
-    status : {"optimal", "inaccurate", "limit", "infeasible"}
+    status : {"optimal", "stationary", "inaccurate", "limit", "infeasible"}
         The certificate's verdict. `engine_status` is the engine's own word.
     kkt : KKTReport
     b_interval : (float, float)
