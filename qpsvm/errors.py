@@ -1,4 +1,4 @@
-"""Every error that qpsvm raises on purpose."""
+"""Every error that qpsvm raises on purpose, and its warning."""
 
 from typing import Any
 
@@ -61,3 +61,7 @@ class NotCertifiedError(QPSVMError):
 
 class DeclinedError(InputError):
     """A backend cannot take this kind of problem; the message says why."""
+
+
+class NotOptimalWarning(UserWarning):
+    """An estimator kept a stationary point of a problem that is not known to be convex."""

@@ -18,6 +18,7 @@ from qpsvm.formulations import Formulation, inputs, signs
 from qpsvm.formulations.inputs import ClassWeight
 from qpsvm.kernels import Kernel, Linear
 from qpsvm.kernels.algebra import GRAM_MATRICES, KernelLike, as_kernel
+from qpsvm.kernels.indefinite import unwrapped
 from qpsvm.model import Model, column_names, explicit_features
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.threads import serial_blas
@@ -77,8 +78,8 @@ class OneVsOne:
     @property
     def kkt(self) -> KKTReport:
         """The certificate of the worst pair."""
-        part = max(self._parts, key=lambda part: part.shortfall.max())
-        return part.verdict(int(part.shortfall.argmax())).kkt
+        reports = (part.verdict(int(part.shortfall.argmax())).kkt for part in self._parts)
+        return max(reports, key=lambda kkt: (not kkt.stationary, not kkt.ok, kkt.shortfall))
 
     @property
     def iterations(self) -> Ints:
@@ -113,10 +114,12 @@ class OneVsOne:
         counts = np.bincount(self.codes[used], minlength=len(self.classes))
         shared = (self.classes, self.X.shape[1] if self.X.ndim == 2 else None, self.feature_names)
         vectors = self.kernel.landmarks(self.X, used)
+        kernel, doubts = unwrapped(self.kernel), [part.doubt for part in self._parts if part.doubt]
+        metadata = {"not_optimal": doubts[0]} if doubts else {}
         if len(self.classes) > 2:
-            return Model(self.kernel, vectors, coef, b, w, *shared, counts=counts)
+            return Model(kernel, vectors, coef, b, w, *shared, counts=counts, metadata=metadata)
         w = None if w is None else w[:, 0]
-        return Model(self.kernel, vectors, coef[:, 0], b.item(), w, *shared)
+        return Model(kernel, vectors, coef[:, 0], b.item(), w, *shared, metadata=metadata)
 
     def divided_by(self, name: str) -> Self:
         """The same with each f divided by its free variable `name`, where that is positive."""

@@ -105,7 +105,7 @@ def factored(
     size, diagonal = len(H), np.empty(len(H))
     pivot_of = np.full(count + 1, -1)
     for r in range(size):  # the smallest row, which swamps no other's curvature
-        diagonal[r], g = H[r, r], group[r]
+        diagonal[r], g = abs(H[r, r]), group[r]
         if g < count and (pivot_of[g] < 0 or diagonal[r] < diagonal[pivot_of[g]]):
             pivot_of[g] = r
     rows, pivots, against = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)

@@ -34,7 +34,9 @@ def assess(point: Point, tol: float) -> KKTReport:
     report = reported(d, measures, sizes, tol, norms, point.b)
     if point.answer.w is not None or point.answer.outputs is not None:
         report = replace(report, stationarity=_stationarity(point, tol))
-    if report.ok:
+    if d.gram.doubt:
+        report = _without_convexity(report, point)
+    if report.stationary:
         return report
     errors = conditions.row_errors(rows, d.scales, claim, residuals_of(rows, claim), sizes)
     names = ("primal_feasibility", "dual_feasibility", "complementarity")
@@ -70,6 +72,20 @@ def reported(
         yardsticks=sizes,
         accuracy=Accuracy(m.distance, (1 + d.sphere) * float(in_b[0]), *errors.tolist()),
         allowance=d.gram.allowance,
+    )
+
+
+def _without_convexity(report: KKTReport, point: Point) -> KKTReport:
+    """The report where K may be indefinite, so that no distance from the optimum follows."""
+    d = point.formulation
+    # The objectives took α'Qα for a squared norm, which stops at 0.
+    negative = d.scale * min(float(point.alpha @ point.supply), 0.0) / 2
+    return replace(
+        report,
+        convexity=Condition("convexity", np.inf, np.inf, detail=d.gram.doubt),
+        accuracy=Accuracy(np.inf, np.inf, np.inf, np.inf),
+        primal_objective=report.primal_objective + negative,
+        dual_objective=report.dual_objective + negative,
     )
 
 

@@ -51,7 +51,9 @@ class Point:
         self.gradient = d.target - self.supply - d.ridge * self.alpha
         live = d.live
         by_row = self.alpha[live], self.gradient[live], self.supply[live], d.norms[live]
-        self.yardsticks = yardsticks.of_answer(d.scales, *by_row, self.squared_norm)
+        # With an indefinite K, α'Qα may be negative without being small.
+        size = abs(float(self.alpha @ self.supply)) if d.gram.doubt else self.squared_norm
+        self.yardsticks = yardsticks.of_answer(d.scales, *by_row, size)
         u = answer.u
         if u is None or np.isnan(u).any():
             best = d.equalities.multipliers(self.gradient, *self._room(), self.gradient_noise)

@@ -63,6 +63,9 @@ class KKTReport:
         How far w and f can be from the optimum.
     allowance : float
         The relative change that made a rounded Gram matrix positive semidefinite; usually 0.
+    convexity : Condition or None
+        Present, and failed, only if `Indefinite` let a matrix through that may not be positive
+        semidefinite. The other conditions then mark a stationary point, and bound nothing.
     """
 
     primal_feasibility: Condition
@@ -78,6 +81,7 @@ class KKTReport:
     yardsticks: Yardsticks
     accuracy: Accuracy
     allowance: float = 0.0
+    convexity: Condition | None = None
 
     @property
     def conditions(self) -> list[Condition]:
@@ -94,6 +98,11 @@ class KKTReport:
         return not self.failures
 
     @property
+    def stationary(self) -> bool:
+        """Whether every condition but `convexity` holds. On a convex problem that is `ok`."""
+        return all(condition is self.convexity for condition in self.failures)
+
+    @property
     def gap(self) -> float:
         """The duality gap, relative to ‖w‖²."""
         return self.duality_gap.relative
@@ -101,13 +110,13 @@ class KKTReport:
     @property
     def residual(self) -> float:
         """The worst scale-free KKT residual."""
-        skipped = (self.duality_gap, self.rounding)
+        skipped = (self.duality_gap, self.rounding, self.convexity)
         return max(c.relative for c in self.conditions if c not in skipped)
 
     @property
     def shortfall(self) -> float:
-        """The largest of all scale-free measures, for ranking answers."""
-        return max(condition.relative for condition in self.conditions)
+        """The largest of all scale-free measures, for ranking answers to one problem."""
+        return max(c.relative for c in self.conditions if c is not self.convexity)
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values."""
@@ -120,13 +129,17 @@ class KKTReport:
 
     def __repr__(self) -> str:
         lines = [f"KKT conditions {'hold' if self.ok else 'FAIL'} at tol={self.tol:g}"]
+        if self.stationary and not self.ok:
+            lines = [f"A stationary point at tol={self.tol:g}, NOT proved to be the optimum"]
         lines += [f"  {'FAIL' if c in self.failures else 'ok  '} {c}" for c in self.conditions]
         T, A, W, _ = self.yardsticks
         lines.append(f"  yardsticks: outputs {T:.3g}, multipliers {A:.3g}, ‖w‖² {W:.3g}")
         _, _, f, f_worst = self.accuracy
-        lines.append(
-            f"  f is within {f:.2g} of an optimal f on the median sample, and {f_worst:.2g} on all"
-        )
+        if self.convexity is None:
+            lines.append(
+                f"  f is within {f:.2g} of an optimal f on the median sample, "
+                f"and {f_worst:.2g} on all"
+            )
         if self.allowance:
             lines.append(
                 f"  allowed for the Gram matrix's rounding: a relative {self.allowance:.1e}"

@@ -33,6 +33,7 @@ class Kept(NamedTuple):
     shortfall: Floats
     w: Floats | None  # of a single pair, if it does not follow from `coef`
     verdict: Callable[[int], Verdict]
+    doubt: str = ""  # that of a single pair's Gram matrix
 
     @classmethod
     def alone(cls, piece: Alone) -> Self:
@@ -57,6 +58,7 @@ class Kept(NamedTuple):
             np.array([found.kkt.shortfall]),
             found.model.w if found.formulation.keeps_w else None,
             [Verdict(found.variables, found.objective, found.kkt)].__getitem__,
+            d.gram.doubt,
         )
 
     @classmethod

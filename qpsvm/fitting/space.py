@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from qpsvm.errors import InputError
 from qpsvm.fitting.task import Task
 from qpsvm.formulations import Formulation
 from qpsvm.formulations.geometry import known_gram, same_points
-from qpsvm.kernels import Kernel, psd
+from qpsvm.kernels import Indefinite, Kernel, psd
 from qpsvm.kernels.algebra import GRAM_MATRICES
 from qpsvm.kernels.gram import Gram, StoredGram
 from qpsvm.runtime.cached import cached_property
@@ -122,6 +123,11 @@ class Spaces:
     def of(self, kernel: Kernel, train: Ints, reused: bool = True) -> Space:
         """The space of `kernel` fitted to `train`. It is shared unless the kernel adapts to that,
         as ``gamma="scale"`` does; its values are then stored only if they will be `reused`."""
+        if isinstance(kernel, Indefinite):
+            raise InputError(
+                f"this search certifies every fit, which {kernel} does not allow; use "
+                "Clipped(kernel), or scikit-learn's GridSearchCV on qpsvm.estimators"
+            )
         task = self._task
         fitted = kernel.fit(_subset(kernel, task.X, train), task.weights(train))
         if _same(fitted, kernel):

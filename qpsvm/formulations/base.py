@@ -15,6 +15,7 @@ from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import geometry, prediction
 from qpsvm.kernels import Kernel, Linear, Polynomial, PolynomialMap
 from qpsvm.kernels.algebra import GRAM_MATRICES, KernelLike, as_kernel
+from qpsvm.kernels.indefinite import unwrapped
 from qpsvm.model import Model, column_names
 from qpsvm.problems import Derivation, Dual, Primal
 from qpsvm.qp import Program, RowGram, RowMap, yardsticks
@@ -291,8 +292,11 @@ class Formulation(Program):
         # If no row sees a constant in f, only the order of its values means anything.
         sees_constant = self.signs[self.owner >= 0].any()
         ranks = self.classes is None and self.S.outputs == 1 and not sees_constant
+        metadata: dict[str, object] = {"ranking": True} if ranks else {}
+        if self.gram.doubt:
+            metadata["not_optimal"] = self.gram.doubt
         return Model(
-            self.kernel,
+            unwrapped(self.kernel),
             self.kernel.landmarks(self.layout.points, used),
             point.coef[used],
             b,
@@ -305,7 +309,7 @@ class Formulation(Program):
             thresholds=u[self.layout.variables[self.thresholds]] if self.thresholds else None,
             columns=self.parts.columns if semiparametric else None,
             beta=u[self.parts.variables] if semiparametric else None,
-            metadata={"ranking": True} if ranks else {},
+            metadata=metadata,
         )
 
     def margin(self, point: Point) -> float:

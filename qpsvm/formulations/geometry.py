@@ -7,8 +7,9 @@ from contextvars import ContextVar
 import numpy as np
 
 from qpsvm.errors import InputError
-from qpsvm.kernels import Kernel, Linear, PolynomialMap, psd
+from qpsvm.kernels import Indefinite, Kernel, Linear, PolynomialMap, psd
 from qpsvm.kernels.gram import FeatureGram, Gram
+from qpsvm.kernels.indefinite import checked_or_doubted
 from qpsvm.qp import yardsticks
 from qpsvm.runtime.validation import Floats, Ints, Matrix, dense, is_sparse
 
@@ -50,7 +51,8 @@ def gram_of(kernel: Kernel, X: Matrix, about: Ints | None) -> tuple[Gram, Floats
     if not np.isfinite(gram.diagonal).all():
         row = np.flatnonzero(~np.isfinite(gram.diagonal))[0]
         raise InputError(f"{kernel} overflows on row {row} of X; scale the features")
-    return gram if kernel.psd else psd.checked(gram), origin
+    check = checked_or_doubted if isinstance(kernel, Indefinite) else psd.checked
+    return gram if kernel.psd else check(gram), origin
 
 
 def _centred(gram: Gram, about: Ints) -> tuple[Gram, Floats | None]:

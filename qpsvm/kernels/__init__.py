@@ -3,6 +3,7 @@
 from qpsvm.kernels.algebra import Columns, Function, Kernel, Linear, Power, Product, Scaled, Sum
 from qpsvm.kernels.clipped import Clipped
 from qpsvm.kernels.features import FeatureMap, PolynomialMap
+from qpsvm.kernels.indefinite import Indefinite
 from qpsvm.kernels.standard import (
     RBF,
     Cauchy,
@@ -26,6 +27,7 @@ __all__ = [
     "FeatureMap",
     "Function",
     "Histogram",
+    "Indefinite",
     "Kernel",
     "Laplacian",
     "Linear",

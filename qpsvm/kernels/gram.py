@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.linalg
 
-from qpsvm.errors import InputError
+from qpsvm.errors import DeclinedError, InputError
 from qpsvm.kernels.tiles import combine, gather, read_only
 from qpsvm.runtime.cached import cached_property
 from qpsvm.runtime.memory import memory_for
@@ -37,8 +37,14 @@ class Gram:
     cost = 5.0  # rough nanoseconds an entry; solvers weigh recomputing against storing by it
     features: Matrix | None = None  # Φ with K = ΦΦ', where the kernel has it for free
     allowance = 0.0  # the relative change that made a rounded matrix positive semidefinite
+    doubt = ""  # why a matrix that `Indefinite` let through may not be positive semidefinite
     dtype: type[np.floating] = np.float64  # what holds an entry without loss
     roughness = 0.0  # the usual error of an entry beside the diagonal, where it is past float64's
+
+    def require_psd(self, what: str) -> None:
+        """Refuse `what`, which holds only for a convex problem, if there is any `doubt`."""
+        if self.doubt:
+            raise DeclinedError(f"{what} needs a convex problem, but {self.doubt}")
 
     def rough(self) -> "Gram":
         """A quicker matrix that is good enough to steer a solver by; by default this one."""
@@ -102,6 +108,7 @@ class Gram:
         """L with K = LL' to rounding: the features, or a pivoted Cholesky factor without jitter."""
         if self.features is not None:
             return self.features
+        self.require_psd("a factor of the kernel")
         if self.shape[0] > TALL and self.thin_factor is not None:
             return self.thin_factor
         require_room("The kernel's factor", self.shape, 'backend="smo" needs none.')

@@ -23,7 +23,7 @@ MARGIN = 1.02  # keeps the result positive definite in exact arithmetic too
 INVERSE_ITERATIONS = 8  # each gains a factor of 6 on the directions that are not negative
 VOUCH = (
     "If you know that it is, say so with Precomputed(assume_psd=True) or "
-    "Function(f, assume_psd=True)."
+    "Function(f, assume_psd=True). Indefinite(kernel) settles for a stationary point."
 )
 
 
@@ -168,7 +168,7 @@ def _indefinite(K: Floats, v: Floats, n: int) -> KernelNotPSDError:
         f"the kernel is not positive semidefinite on these points: the unit vector v in .witness "
         f"has v'Kv = {value:.3g} (so K has a negative eigenvalue, beyond the rounding of its "
         "entries), and the KKT conditions would prove nothing. Clipped(kernel) drops the negative "
-        "spectrum.",
+        "spectrum, and Indefinite(kernel) settles for a stationary point.",
         value,
         np.pad(v, (0, n - len(v))),
     )

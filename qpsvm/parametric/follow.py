@@ -220,6 +220,7 @@ class _Walker:
     def _solved(self, t: float) -> tuple[Floats, Floats]:
         family = self.family
         d = family.sharing(family.value(t))
+        d.gram.require_psd("an exact path")
         point, rows = solve(d, tol=self.tol).point, family.rows
         u = point.u
         if point.formulation is not d:  # it was solved on other features, about another origin

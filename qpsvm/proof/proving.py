@@ -38,6 +38,7 @@ def prove(solution: Solution) -> Proof:
 
 def require_provable(formulation: Formulation) -> None:
     """Raise `TooLargeError` if `prove` would refuse a solution of this problem."""
+    formulation.gram.require_psd("a proof")
     layout, S = formulation.layout, formulation.S
     points = "samples" if S.points == formulation.n else "samples and other points"
     # Each value of f in a row brings a term for the bias, and one for each of `columns`.

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from qpsvm.backends.refine import refine as finish
-from qpsvm.certificate import Point, assess
+from qpsvm.certificate import KKTReport, Point, assess
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Answer, Dual, Problem
@@ -31,7 +31,9 @@ def attempt(
     while True:
         scaled = problem.scaled(horizon)
         solution = _attempt(scaled, backend, options, start, refine)
-        if solution.kkt.ok or solution.status == "limit" or not _at_horizon(scaled, solution.point):
+        if solution.kkt.stationary or solution.status == "limit":
+            return solution
+        if not _at_horizon(scaled, solution.point):
             return solution
         horizon *= HORIZON
 
@@ -58,15 +60,15 @@ def _attempt(
         on_factor = problem.side == "dual" and not d.Q.explicit
         answer = problem.from_qp(replace(result, w=None) if on_factor else result)
         cut_short = result.limit and (options.max_iter or options.time_limit)
-        if cut_short or not refine or result.exact is not None:
+        if cut_short or not refine or d.gram.doubt or result.exact is not None:
             return run.judged(answer, result.vertex)
         own = run.judged(answer, vertex=True) if result.vertex else None
-        if own and own.kkt.ok:
+        if own and own.kkt.stationary:
             return own
         if not (own or d.scales.target):  # w may be 0, and refining that would be slow
             d.reject_degenerate(Point(d, answer), options.tol)
         polished = run.refined(answer, result.w if on_factor else None)
-        if polished and polished.kkt.ok:
+        if polished and polished.kkt.stationary:
             return polished
         own = own or run.judged(answer, vertex=False)
         return min(own, polished or own, key=lambda solution: solution.kkt.shortfall)
@@ -124,7 +126,7 @@ class _Run:
         point = Point(d, answer if d.keeps_w else replace(answer, w=None))
         if vertex and (bounded := bias.on_bounds(point)):
             solution = self._solution(Point(d, bounded), vertex)
-            if solution.kkt.ok:
+            if solution.kkt.stationary:
                 return solution
         return self._solution(point, vertex)
 
@@ -147,7 +149,7 @@ class _Run:
             d,
             point,
             kkt,
-            status="optimal" if kkt.ok else "limit" if result.limit else "inaccurate",
+            status=_status(kkt, result),
             b_interval=(point.b + down, point.b + up),
             support=np.flatnonzero(free | bounded),
             free=np.flatnonzero(free),
@@ -183,6 +185,12 @@ class _Run:
     def _trace_start(self) -> Floats | None:
         start = self.result.trace_start
         return None if start is None else self.problem.from_qp(Result(start)).alpha
+
+
+def _status(kkt: KKTReport, result: Result) -> str:
+    if kkt.stationary:
+        return "optimal" if kkt.ok else "stationary"
+    return "limit" if result.limit else "inaccurate"
 
 
 def _usable(backend: Backend, qp: QP, result: Result) -> Result:

@@ -31,7 +31,8 @@ def takes(formulation: Formulation, gram: Gram) -> bool:
     d = formulation
     plain = d.S.single and d.S.points == d.n and len(d.cost) <= MAX_VARIABLES
     centred_ball = d.sphere and d.origin is not None  # its targets are for other points
-    return plain and not centred_ball and d.equalities.grouped and is_source(gram)
+    convex = not (gram.doubt or d.gram.doubt)  # a batch calls whatever is stationary certified
+    return plain and convex and not centred_ball and d.equalities.grouped and is_source(gram)
 
 
 class Batch:

@@ -28,7 +28,9 @@ def obstruction(d: Formulation, alpha: Floats | None = None) -> NotSeparableErro
     if len(rows) == 0:
         return None
     found = contradiction = _contradiction(d, rows)
-    if found is None and alpha is not None and not (d.kernel.strictly_positive and d.S.single):
+    # Convex hulls need a feature space, and cannot meet where the points are independent.
+    may_meet = not (d.gram.doubt or d.kernel.strictly_positive and d.S.single)
+    if found is None and alpha is not None and may_meet:
         rows = rows[np.argsort(-alpha[rows], kind="stable")]
         features = d.gram.features
         most = MAX_ROWS if features is None else MAX_DENSE_BYTES // (32 * d.Q.width)

@@ -36,6 +36,8 @@ def is_automatic(backend: object) -> bool:
 
 def plan_for(side: Problem, backend: str | Auto | Backend) -> Iterator[tuple[Problem, Backend]]:
     """The problems and backends to try, the likely fastest first. Each is chosen only when due."""
+    if side.formulation.gram.doubt:
+        return ((side, each) for each in _without_convexity(side, backend))
     if not is_automatic(backend):
         return iter([(side, as_backend(backend))])
     smo = backend.smo if isinstance(backend, Auto) else SMO()
@@ -45,6 +47,19 @@ def plan_for(side: Problem, backend: str | Auto | Backend) -> Iterator[tuple[Pro
         for candidate in _candidates(problem, smo)
         if not offers.declines(candidate, problem.formulation, problem.side)
     )
+
+
+def _without_convexity(side: Problem, backend: str | Auto | Backend) -> list[Backend]:
+    """Pairs climb whatever the curvature. The other methods need a factor of K."""
+    if is_automatic(backend):
+        backend = backend.smo if isinstance(backend, Auto) else SMO()
+    smo = as_backend(backend)
+    if side.side != "dual" or not isinstance(smo, SMO):
+        raise DeclinedError(
+            f'{side.formulation.gram.doubt}, so only the dual can be solved, with backend="smo"'
+        )
+    # A Newton step speeds up the end, but is lost where no damping makes the face concave.
+    return [smo, replace(smo, newton=False)] if smo.newton else [smo]
 
 
 def _forms(side: Problem) -> Iterator[Problem]:

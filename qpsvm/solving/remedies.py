@@ -30,6 +30,9 @@ def explain(solution: Solution, automatic: bool) -> str:
         remedies = ["give a larger max_iter or time_limit"]
     elif kkt.tol < LEAST_TOL:
         cause, remedies = "Such a tol is below the rounding error of float64.", ["raise it"]
+    elif kkt.convexity and np.isinf(solution.formulation.ceiling).any():
+        cause = f"The dual is probably unbounded: α has no upper bound, and {kkt.convexity.detail}."
+        remedies = ['use slack="l1" with a finite C', "Clipped(kernel)"]
     elif noise(solution) > kkt.tol / 100 or "rounding" in solution.engine_status:
         cause = (
             "The problem is beyond float64: the terms of f(x) are so large that rounding errors "
@@ -40,9 +43,11 @@ def explain(solution: Solution, automatic: bool) -> str:
         remedies = ['try backend="auto"'] * (not automatic) + remedies
     if advice := ", or ".join(remedies):
         cause += f" {advice[0].upper()}{advice[1:]}."
-    failures = "; ".join(f"{c.name} {c.relative:.1e}" for c in kkt.failures)
+    failed = [c for c in kkt.failures if c is not kkt.convexity]
+    failures = "; ".join(f"{c.name} {c.relative:.1e}" for c in failed)
+    goal = "stationary" if kkt.convexity else "optimal"
     return (
-        f"{solution.engine} said {solution.engine_status!r}, but its answer is not optimal at "
+        f"{solution.engine} said {solution.engine_status!r}, but its answer is not {goal} at "
         f"tol={kkt.tol:g} ({failures}). {cause}"
     )
 

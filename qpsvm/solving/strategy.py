@@ -34,6 +34,8 @@ def solve(
 ) -> Solution:
     """Solve a formulation, or one of its sides, and prove the answer optimal.
 
+    Only a kernel wrapped in `Indefinite` can lead to less: an answer whose status is "stationary".
+
     Parameters
     ----------
     problem : Formulation, Primal or Dual
@@ -80,7 +82,7 @@ def solve(
                 continue
             formulation.reject_degenerate(solution.point, tol)
             tried.append(solution)
-            if solution.kkt.ok or solution.status == "limit" and (max_iter or time_limit):
+            if solution.kkt.stationary or solution.status == "limit" and (max_iter or time_limit):
                 break
             if obstacle := obstacle or obstruction(formulation, solution.alpha):
                 break
@@ -95,7 +97,7 @@ def solve(
         if strict:
             raise obstacle
         solution.status = "infeasible"
-    if strict and not solution.kkt.ok:
+    if strict and not solution.kkt.stationary:
         raise NotCertifiedError(explain(solution, is_automatic(backend)), solution)
     return solution
 

@@ -136,7 +136,7 @@ class Rounds:
             state = self._violations(in_w)
         gradient = live.all_gradients()
         supply = qp.target - gradient - qp.ridge * alpha
-        squared_norm = max(float(alpha @ supply), 0.0)
+        squared_norm = abs(float(alpha @ supply))  # an indefinite kernel can make it negative
         return state, yardsticks.of_answer(
             qp.scales, alpha, gradient, supply, qp.norms, squared_norm
         )

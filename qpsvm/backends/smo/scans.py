@@ -18,7 +18,7 @@ TINY = 1e-290  # keeps a quotient finite
 @compiled
 def positive(curvature: float, own: float) -> float:
     """`curvature`, or so little that the step goes on to a bound."""
-    return max(curvature, FLATTEST * own + TINY)
+    return max(curvature, FLATTEST * abs(own) + TINY)  # an indefinite kernel can have Kᵢᵢ < 0
 
 
 @compiled
