@@ -19,6 +19,7 @@ from qpsvm import kernels
 from qpsvm.errors import InputError
 from qpsvm.model.archive import UnknownName
 from qpsvm.model.fields import Fields
+from qpsvm.model.probability import Sigmoids
 from qpsvm.runtime.validation import is_sparse
 
 # The only classes that a file can name. These names and their fields are part of the format.
@@ -66,6 +67,8 @@ def encode(model: Fields) -> tuple[dict[str, Any], dict[str, NDArray[np.generic]
             return {"csc": attributes(value.tocsc(), (*CSR, "shape"), f"{name}.")}
         if is_sparse(value):
             return {"csr": attributes(value.tocsr(), (*CSR, "shape"), f"{name}.")}
+        if isinstance(value, Sigmoids):
+            return {"sigmoids": attributes(value, _names(Sigmoids), f"{name}.")}
         if isinstance(value, kernels.Kernel):
             kind = type(value).__name__
             if kind not in KERNELS or type(value) is not getattr(kernels, kind):
@@ -110,6 +113,8 @@ def decode(
             case {"kernel": kind, "fields": given} if kind in KERNELS:
                 kernel = getattr(kernels, kind)
                 return kernel(**decode(kernel, given, arrays))
+            case {"sigmoids": given}:
+                return Sigmoids(**decode(Sigmoids, given, arrays))
             case dict():
                 raise UnknownName(repr(value.get("kernel", [*value])))
         return value

@@ -8,6 +8,7 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
+from qpsvm.model.probability import Sigmoids
 from qpsvm.model.weights import count_features
 from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, flag, is_sparse
 
@@ -34,6 +35,7 @@ class Fields:
     thresholds: Floats | None = None
     columns: Ints | None = None
     beta: Floats | None = None
+    probability: Sigmoids | None = None
 
     def check(self) -> None:
         """The compiled kernels trust shapes, so those of a file must agree with each other."""
@@ -72,6 +74,11 @@ class Fields:
             value = getattr(self, name)
             if (value is not None or name in ("coef", "b")) and np.shape(value) != shape:
                 raise InputError(f"the model's {name} has shape {np.shape(value)}, not {shape}")
+        if self.probability is not None:
+            one_for_each_pair = np.size(self.b) == math.comb(count, 2) and self.classes is not None
+            if not (one_for_each_pair and isinstance(self.probability, Sigmoids)):
+                raise InputError("the model's probability needs Sigmoids for pairs of classes")
+            self.probability.check(np.size(self.b))
         if self.counts is not None and (self.counts.sum() != size or self.counts.min() < 0):
             raise InputError(f"the model's counts do not add up to its {size} vectors")
         if self.columns is not None and not _are_positions(self.columns, d or 0):

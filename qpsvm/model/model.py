@@ -62,6 +62,8 @@ class Model(Fields):
         The cuts between ordered classes: a point's level is the number of them that f reaches.
     columns, beta : ndarray or None
         For a semiparametric model, f also has the term Σ betaⱼ·x[columnsⱼ].
+    probability : Sigmoids or None
+        What turns the decision values of the pairs of classes into probabilities.
     """
 
     def decision_function(self, X: Samples) -> Floats:

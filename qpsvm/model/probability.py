@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax
 
+from qpsvm.errors import InputError
 from qpsvm.model.pairs import contests
 from qpsvm.runtime.validation import Floats
 
@@ -15,6 +16,12 @@ class Sigmoids:
 
     slope: Floats
     intercept: Floats
+
+    def check(self, pairs: int) -> None:
+        """Raise unless each of so many pairs has a finite slope and intercept."""
+        for values in (self.slope, self.intercept):
+            if np.shape(values) != (pairs,) or not np.isfinite(values).all():
+                raise InputError(f"the model's probability needs {pairs} finite sigmoids")
 
     def log_probabilities(self, values: Floats, count: int) -> Floats:
         """log pᵢ for each of `count` classes, from decision values with a column per pair.
