@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from qpsvm.runtime.validation import Floats, Ints
+from qpsvm.runtime.validation import Floats, Ints, Mask
 
 
 def class_pairs(count: int) -> list[tuple[int, int]]:
@@ -23,10 +23,10 @@ def contests(count: int) -> Ints:
     return table
 
 
-def votes(values: Floats, count: int) -> Ints:
-    """How many pairs each class wins, from decision values with a column per pair."""
+def votes(second_wins: Mask, count: int) -> Ints:
+    """How many pairs each class wins, from outcomes with a column per pair."""
     is_second = np.tri(count, count - 1, -1, dtype=bool)  # a class is second to those before it
-    return ((values.T >= 0)[contests(count)] == is_second[:, :, None]).sum(axis=1).T
+    return (second_wins.T[contests(count)] == is_second[:, :, None]).sum(axis=1).T
 
 
 def ranks(values: Floats, count: int) -> Floats:
@@ -37,11 +37,12 @@ def ranks(values: Floats, count: int) -> Floats:
             for c, pairs in enumerate(contests(count))
         ]
     )
-    return votes(values, count) + totals / (3 * (np.abs(totals) + 1))
+    # In scikit-learn a value of exactly 0 counts for the first class here, unlike in `winners`.
+    return votes(values > 0, count) + totals / (3 * (np.abs(totals) + 1))
 
 
 def winners(values: Floats, count: int, break_ties: bool = False) -> Ints:
     """The position of each row's class: the first with the most `votes`, or the best in `ranks`."""
     if count == 2:
         return (values.ravel() >= 0).astype(np.intp)
-    return (ranks if break_ties else votes)(values, count).argmax(axis=1)
+    return (ranks(values, count) if break_ties else votes(values >= 0, count)).argmax(axis=1)
