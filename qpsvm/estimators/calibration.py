@@ -9,7 +9,6 @@ from scipy.special import expit, logit
 from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.validation import check_random_state
 
-from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 from qpsvm.model.pairs import class_pairs
 from qpsvm.model.probability import Sigmoids
@@ -39,8 +38,6 @@ def calibrate(
     ``declarer(X, y, **settings)`` gets all rows of a pair, and returns what declares its folds.
     Class weights shape the decision values, but only sample weights count as more rows.
     """
-    if np.bincount(pairs.codes[pairs.codes >= 0]).min() < 2:
-        raise InputError("probability=True needs two samples with weight in every class")
     random, kernel = check_random_state(random_state), pairs.kernel
     weight = np.ones(len(pairs.codes)) if weight is None else weight.astype(np.float64).ravel()
 
@@ -56,12 +53,22 @@ def calibrate(
 
         rows = np.flatnonzero((pairs.codes == first) | (pairs.codes == second))
         positive, values = pairs.codes[rows] == second, np.empty(len(rows))
-        count = min(FOLDS, np.bincount(positive).min())
-        folds = StratifiedKFold(count, shuffle=True, random_state=random)
         declare = declared(declarer, rows)
-        for train, test in folds.split(rows, positive):
-            model = solver(declared(declare, rows[train])).model
-            values[test] = model.decision_function(kernel.subset(pairs.X, rows[test], rows[train]))
+
+        def decide(train: Ints, test: Ints) -> Floats:
+            model = solver(declared(declare, train)).model
+            return model.decision_function(kernel.subset(pairs.X, test, train))
+
+        # No fold can spare the only row of a class, so its value comes from a fit that saw it.
+        sizes = np.bincount(positive)[positive.astype(int)]
+        alone, spare = sizes == 1, np.flatnonzero(sizes > 1)
+        if alone.any():
+            values[alone] = decide(rows, rows[alone])
+        if len(spare):
+            count = min(FOLDS, sizes[spare].min())
+            folds = StratifiedKFold(count, shuffle=True, random_state=random)
+            for _, test in folds.split(spare, positive[spare]):
+                values[spare[test]] = decide(np.delete(rows, spare[test]), rows[spare[test]])
         return platt(values, positive, weight[rows])
 
     with serial_blas():  # BLAS threads only slow these many small problems down

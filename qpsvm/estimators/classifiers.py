@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import deprecated
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from qpsvm import formulations
 from qpsvm.errors import InputError
-from qpsvm.estimators.base import BaseSVM, weights
+from qpsvm.estimators.arguments import NoProbabilitiesError, weights
+from qpsvm.estimators.base import BaseSVM
 from qpsvm.estimators.calibration import Declare, calibrate
 from qpsvm.fitting.task import Solver
 from qpsvm.formulations.inputs import ClassWeight
@@ -37,13 +39,15 @@ class _Classifier(ClassifierMixin, BaseSVM):
     break_ties: bool = False
     random_state: int | np.random.RandomState | None = None
 
+    _ONE_CLASS_LEFT = "Invalid input - all samples with positive weights belong to the same class"
+
     def fit(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Solve and certify each pair of classes. A sample weight of 2 is a repeated row."""
-        kernel, sample_weight = self._kernel(), weights(sample_weight)
         probability = self._probability
         self._check_options()
-        X, y = self._validated(X, y)
-        check_classification_targets(y)
+        kernel, X, y = self._training(X, y)
+        sample_weight = weights(sample_weight, X.shape[0])
+        self._check_labels(np.asarray(y), sample_weight)
         pairs = one_vs_one(
             self._make(),
             X,
@@ -54,9 +58,10 @@ class _Classifier(ClassifierMixin, BaseSVM):
             solver=self._solver(),
         )
         pairs = self._rescaled(pairs)
-        self._sigmoids = self._calibrate(pairs, sample_weight) if probability else None
+        sigmoids = self._calibrate(pairs, sample_weight) if probability else None
         support = pairs.support
-        self._adopt(pairs.model, [pairs.kkt], pairs.X, support, pairs.coef[support])
+        model = replace(pairs.model, probability=sigmoids) if probability else pairs.model
+        self._adopt(model, pairs.kkt, pairs.X, support, pairs.coef[support])
         self.classes_ = pairs.classes.astype(np.asarray(y).dtype)
         self.class_weight_ = pairs.class_weight
         counts = np.bincount(pairs.codes[support], minlength=len(self.classes_))
@@ -76,6 +81,8 @@ class _Classifier(ClassifierMixin, BaseSVM):
         """The class with the most votes."""
         check_is_fitted(self)
         self._check_options()
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
         return self.model_.predict(self._points(X)).astype(self.classes_.dtype, copy=False)
 
     @available_if(lambda self: self._probability)
@@ -87,10 +94,26 @@ class _Classifier(ClassifierMixin, BaseSVM):
     def predict_log_proba(self, X: Samples) -> Floats:
         """The logarithm of `predict_proba`, finite even where that rounds to 0."""
         X = self._points(X)
-        if (sigmoids := getattr(self, "_sigmoids", None)) is None:
-            raise InputError("predict_proba needs a fit with probability=True")
+        if (sigmoids := self.model_.probability) is None:
+            raise NoProbabilitiesError(
+                "predict_proba is not available when fitted with probability=False"
+            )
         count, batches = len(self.classes_), self.model_.decision_batches(X)
         return np.concatenate([sigmoids.log_probabilities(values, count) for values in batches])
+
+    @deprecated("Attribute `probA_` was deprecated in scikit-learn 1.9; use model_.probability.")  # type: ignore[prop-decorator]
+    @property
+    def probA_(self) -> Floats:
+        """A in LIBSVM's P(first class) = 1/(1 + exp(A·d + B)), where d > 0 favours that class."""
+        sigmoids = self.model_.probability
+        return np.empty(0) if sigmoids is None else -sigmoids.slope
+
+    @deprecated("Attribute `probB_` was deprecated in scikit-learn 1.9; use model_.probability.")  # type: ignore[prop-decorator]
+    @property
+    def probB_(self) -> Floats:
+        """B in the formula of `probA_`."""
+        sigmoids = self.model_.probability
+        return np.empty(0) if sigmoids is None else sigmoids.intercept.copy()
 
     @property
     def model_(self) -> Model:
@@ -128,9 +151,15 @@ class _Classifier(ClassifierMixin, BaseSVM):
         return self.probability != "deprecated" and flag("probability", self.probability)
 
     def _check_options(self) -> None:
-        shape = option("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
-        if flag("break_ties", self.break_ties) and shape == "ovo":
-            raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
+        option("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
+        flag("break_ties", self.break_ties)
+
+    def _check_labels(self, y: Labels, weight: Floats | None) -> None:
+        # scikit-learn's check is slow, and of whole numbers says only that most are distinct.
+        if y.dtype.kind not in "iub" or 2 * len(np.unique(y)) > len(y):
+            check_classification_targets(y)
+        if weight is not None and len(weight) == len(y) and len(np.unique(y[weight > 0])) == 1:
+            raise InputError(self._ONE_CLASS_LEFT)
 
     def _class_weight(self, y: ArrayLike) -> ClassWeight:
         # A fold may lack a class, so a mapping that covers all the labels may name others too.
@@ -143,8 +172,8 @@ class _Classifier(ClassifierMixin, BaseSVM):
     def _calibrate(self, pairs: OneVsOne, sample_weight: Floats | None) -> Sigmoids:
         def solved(fold: formulations.Formulation) -> Solution:
             solution = self._solve(fold)
-            if not solution.kkt.ok:
-                self._warn_cut_short("a fold for the probabilities could be certified")
+            if not solution.kkt.stationary:
+                self._warn_cut_short("A fold for the probabilities is not certified.")
             return solution
 
         return calibrate(pairs, sample_weight, self._for_folds, solved, self.random_state)
@@ -195,6 +224,8 @@ class NuSVC(_Classifier):
 
     nu: float = 0.5
 
+    _ONE_CLASS_LEFT = "specified nu is infeasible: only one class has any positive weight"
+
     def _make(self) -> Declare:
         return self._formulation
 
@@ -215,9 +246,10 @@ class NuSVC(_Classifier):
     def _equivalent_c(self, X: Samples, y: Labels, **settings: Any) -> float:
         """C = 1/(nρ), at which `SoftMargin` has the ν problem's decision function over ρ."""
         plain = self._solve(formulations.NuSVC(X, y, nu=self.nu, **settings))
-        if not plain.kkt.ok:
-            self._warn_cut_short("the C that nu stands for could be certified")
+        if not plain.kkt.stationary:
+            self._warn_cut_short("The C that nu stands for is not certified.")
         rho = max(plain.variables["ρ"], plain.point.squared_norm / self.nu)  # ρ, unless cut short
+        rho = rho or abs(plain.variables["ρ"])  # an indefinite kernel can make it negative
         return 1 / (np.sum(settings.get("sample_weight", len(y))) * rho)
 
     def _rescaled(self, pairs: OneVsOne) -> OneVsOne:

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
 from qpsvm.certificate.residuals import EXCUSED
-from qpsvm.estimators.base import BaseSVM, weights
+from qpsvm.estimators.arguments import weights
+from qpsvm.estimators.base import BaseSVM
 from qpsvm.formulations import OneClass, inputs
 from qpsvm.runtime.validation import Floats, Ints, Samples
 
@@ -21,8 +22,8 @@ class OneClassSVM(OutlierMixin, BaseSVM):
 
     def fit(self, X: Samples, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Solve and certify. A sample weight of 2 is a repeated row; `y` is not used."""
-        kernel, sample_weight = self._kernel(), weights(sample_weight)
-        X = self._validated(X)
+        kernel, X, _ = self._training(X)
+        sample_weight = weights(sample_weight, X.shape[0])
         problem = OneClass(X, nu=self.nu, kernel=kernel, sample_weight=sample_weight)
         solution = self._solve(problem)
         weight = inputs.weights(sample_weight, problem.n)
@@ -33,7 +34,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         # Moving the boundary just past them keeps the promise of at most a share ν of outliers.
         # The rounding of one far row must not move it for all the others.
         point, free, T = solution.point, solution.free, solution.kkt.yardsticks.output
-        errors = (solution.slack + EXCUSED * point.noise)[free] if solution.kkt.ok else 0.0
+        errors = (solution.slack + EXCUSED * point.noise)[free] if solution.kkt.stationary else 0.0
         self.intercept_ += factor * (min(np.max(errors, initial=0), self.tol * T) + 1e-11 * T)
         self.model_ = replace(self.model_, b=self.intercept_.item())
         self.offset_ = -self.intercept_

@@ -3,20 +3,24 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from qpsvm import formulations
-from qpsvm.estimators.base import BaseSVM, weights
+from qpsvm.declaration import Penalty, Rows, Symbol
+from qpsvm.estimators.arguments import weights
+from qpsvm.estimators.base import BaseSVM
 from qpsvm.formulations import inputs
-from qpsvm.runtime.validation import Floats, Samples, number
+from qpsvm.kernels import Kernel
+from qpsvm.runtime.validation import Floats, Samples, number, vector
 
 
 class _Regressor(RegressorMixin, BaseSVM):
     def fit(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Solve and certify. A sample weight of 2 is a repeated row."""
-        kernel, sample_weight = self._kernel(), weights(sample_weight)
-        X, y = self._validated(X, y)
+        kernel, X, y = self._training(X, y)
+        sample_weight = weights(sample_weight, X.shape[0])
         formulation = self._formulation(X, y, kernel=kernel, sample_weight=sample_weight)
         self._adopt_one(self._solve(formulation))
         return self
@@ -39,9 +43,21 @@ class SVR(_Regressor):
     slack: str = "l1"
 
     def _formulation(self, X: Samples, y: Floats, **settings: Any) -> formulations.Formulation:
+        if np.array_equal(self.C, np.inf):
+            return self._hard_tube(X, y, **settings)
         return formulations.EpsilonSVR(
             X, y, C=self.C, epsilon=self.epsilon, slack=self.slack, **settings
         )
+
+    def _hard_tube(
+        self, X: Samples, y: Floats, kernel: Kernel, sample_weight: Floats | None
+    ) -> formulations.Formulation:
+        """minimise ½‖w‖² subject to |yᵢ − f(xᵢ)| ≤ ε, for the samples that have any weight."""
+        target = Symbol("yᵢ", vector("y", y, len(y)))
+        tube = Symbol("ε", number("epsilon", self.epsilon, closed=True))
+        upper = np.inf if sample_weight is None else np.where(sample_weight > 0, np.inf, 0.0)
+        rows = [Rows(s, s * target - tube, Penalty(upper=upper), {"b": s}) for s in (1, -1)]
+        return formulations.Formulation(X, rows, kernel=kernel, weights=sample_weight)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

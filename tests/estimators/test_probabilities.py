@@ -14,7 +14,6 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import StratifiedKFold
 
-from qpsvm.errors import InputError
 from qpsvm.estimators import SVC, NuSVC
 from qpsvm.kernels import Clipped, Sigmoid, Spectrum
 from qpsvm.model.probability import Sigmoids
@@ -146,9 +145,15 @@ def test_identical_rows_give_the_shares_of_the_classes():
 def test_a_fold_that_is_cut_short_warns():
     with pytest.warns(ConvergenceWarning) as caught:
         chances(max_iter=2)
-    assert any("a fold" in str(warning.message) for warning in caught)
+    assert any("A fold" in str(warning.message) for warning in caught)
 
 
-def test_a_class_needs_two_rows_with_weight():
-    with pytest.raises(InputError, match="two samples with weight"):
-        chances(weight=(Y != 1) | (np.arange(90) == 1))
+@pytest.mark.parametrize("sizes", [(1, 1), (1, 30), (1, 1, 2, 30)])
+@pytest.mark.parametrize("estimator", [SVC(C=10), NuSVC(nu=0.05)], ids=repr)
+def test_a_class_may_have_one_row(estimator, sizes):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    points = np.random.default_rng(0).normal(size=(len(y), 2)) + 6 * y[:, None]
+    fitted = estimator.set_params(probability=True, random_state=0).fit(points, y)
+    found = fitted.predict_proba(points)
+    assert np.allclose(found.sum(axis=1), 1) and (found > 0).all()
+    assert found[:, 0].argmax() == 0  # the lone row is where its class is likeliest
