@@ -19,6 +19,8 @@ from qpsvm import kernels
 from qpsvm.errors import InputError
 from qpsvm.model.archive import UnknownName
 from qpsvm.model.fields import Fields
+from qpsvm.model.libsvm_probability import DensityMarks, LibsvmSigmoids
+from qpsvm.model.probability import Sigmoids
 from qpsvm.runtime.validation import is_sparse
 
 # The only classes that a file can name. These names and their fields are part of the format.
@@ -42,6 +44,11 @@ KERNELS = (
     "Sum",
     "Uniform",
 )
+PROBABILITIES = {
+    "sigmoids": Sigmoids,
+    "libsvm_sigmoids": LibsvmSigmoids,
+    "density_marks": DensityMarks,
+}
 SCALARS = (type(None), bool, int, float, str)
 CSR = ("data", "indices", "indptr")
 
@@ -66,6 +73,9 @@ def encode(model: Fields) -> tuple[dict[str, Any], dict[str, NDArray[np.generic]
             return {"csc": attributes(value.tocsc(), (*CSR, "shape"), f"{name}.")}
         if is_sparse(value):
             return {"csr": attributes(value.tocsr(), (*CSR, "shape"), f"{name}.")}
+        for key, owner in PROBABILITIES.items():
+            if type(value) is owner:
+                return {key: attributes(value, _names(owner), f"{name}.")}
         if isinstance(value, kernels.Kernel):
             kind = type(value).__name__
             if kind not in KERNELS or type(value) is not getattr(kernels, kind):
@@ -110,6 +120,8 @@ def decode(
             case {"kernel": kind, "fields": given} if kind in KERNELS:
                 kernel = getattr(kernels, kind)
                 return kernel(**decode(kernel, given, arrays))
+            case dict() if len(value) == 1 and (key := next(iter(value))) in PROBABILITIES:
+                return PROBABILITIES[key](**decode(PROBABILITIES[key], value[key], arrays))
             case dict():
                 raise UnknownName(repr(value.get("kernel", [*value])))
         return value

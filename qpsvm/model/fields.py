@@ -8,7 +8,8 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
-from qpsvm.model.libsvm_probability import MARKS
+from qpsvm.model.libsvm_probability import DensityMarks
+from qpsvm.model.probability import Sigmoids
 from qpsvm.model.weights import count_features
 from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, flag, is_sparse
 
@@ -35,9 +36,8 @@ class Fields:
     thresholds: Floats | None = None
     columns: Ints | None = None
     beta: Floats | None = None
+    probability: Sigmoids | DensityMarks | None = None
     any_width: bool = False
-    pair_odds: Floats | None = None
-    density_marks: Floats | None = None
 
     def check(self) -> None:
         """The compiled kernels trust shapes, so those of a file must agree with each other."""
@@ -69,8 +69,6 @@ class Fields:
             "origin": (self._n_weights,),
             "classes": (count,),
             "feature_names": (d,),
-            "pair_odds": (2, math.comb(count, 2)),
-            "density_marks": (MARKS,),
             "mean": (d,),
             "scale": (d,),
         }
@@ -78,6 +76,11 @@ class Fields:
             value = getattr(self, name)
             if (value is not None or name in ("coef", "b")) and np.shape(value) != shape:
                 raise InputError(f"the model's {name} has shape {np.shape(value)}, not {shape}")
+        if self.probability is not None:
+            one_for_each_pair = np.size(self.b) == math.comb(count, 2) and self.classes is not None
+            if not (one_for_each_pair and isinstance(self.probability, Sigmoids | DensityMarks)):
+                raise InputError("the model's probability needs Sigmoids for pairs of classes")
+            self.probability.check(np.size(self.b))
         if self.counts is not None and (self.counts.sum() != size or self.counts.min() < 0):
             raise InputError(f"the model's counts do not add up to its {size} vectors")
         if self.columns is not None and not _are_positions(self.columns, d or 0):

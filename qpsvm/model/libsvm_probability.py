@@ -1,15 +1,13 @@
 """Probabilities as ``svm-predict -b 1`` gives them, for the models that LIBSVM trained."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from qpsvm.errors import InputError
+from qpsvm.model.probability import Sigmoids
 from qpsvm.runtime.validation import Floats
-
-if TYPE_CHECKING:
-    from qpsvm.model.fields import Fields
 
 MARKS = 10  # the quantiles of a one-class model's decision values that its file holds
 # The rest are LIBSVM's constants. Other values would give other digits than it prints.
@@ -19,29 +17,37 @@ RESIDUAL, SWEEPS = 0.005, 100  # the coupling stops below RESIDUAL / classes
 BATCH = 2**22  # the most numbers in the coupling's matrices: 32 MB
 
 
-def of_model(model: "Fields", values: Floats) -> Floats:
-    """The probability of each of the model's classes, from its decision values."""
-    if model.density_marks is not None:
-        return _of_one_class(values, model.density_marks)
-    if model.pair_odds is None:
-        raise InputError("this model has no probabilities; svm-train adds them with -b 1")
-    return _of_classes(values, model.pair_odds, np.asarray(model.classes).size)
+@dataclass(frozen=True, eq=False)
+class LibsvmSigmoids(Sigmoids):
+    """`Sigmoids` whose pairs are coupled by least squares, as LIBSVM's are."""
+
+    def log_probabilities(self, values: Floats, count: int) -> Floats:
+        """log pᵢ for each of `count` classes, from decision values with a column per pair."""
+        second = expit(values.reshape(len(values), -1) * self.slope + self.intercept)
+        second = second.clip(LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
+        if count == 2:
+            return np.log(np.hstack([1 - second, second]))
+        step = max(1, BATCH // count**2)
+        parts = [_coupled(second[at : at + step], count) for at in range(0, len(second), step)]
+        return np.log(np.vstack(parts))
 
 
-def _of_classes(values: Floats, pair_odds: Floats, count: int) -> Floats:
-    """The probability of each of `count` classes, from decision values with a column per pair.
+@dataclass(frozen=True, eq=False)
+class DensityMarks:
+    """Ten rising values of a one-class f. A point is inside with the share that its f reaches."""
 
-    The log-odds of a pair's second class are pair_odds[0]·f + pair_odds[1].
-    """
-    slope, intercept = pair_odds
-    second = expit(values.reshape(len(values), -1) * slope + intercept)
-    second = second.clip(LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
-    if count == 2:
-        return np.hstack([1 - second, second])
-    step = max(1, BATCH // count**2)
-    return np.vstack(
-        [_coupled(second[at : at + step], count) for at in range(0, len(second), step)]
-    )
+    marks: Floats
+
+    def check(self, pairs: int) -> None:
+        """Raise unless these are the marks of a single function."""
+        if pairs != 1 or np.shape(self.marks) != (MARKS,) or not np.isfinite(self.marks).all():
+            raise InputError(f"the model's probability needs {MARKS} finite marks of one function")
+
+    def log_probabilities(self, values: Floats, count: int) -> Floats:
+        """log p for the classes −1 and +1."""
+        inside = np.searchsorted(self.marks, values, side="right") / MARKS
+        inside = inside.clip(LEAST_ONE_CLASS, 1 - LEAST_ONE_CLASS)
+        return np.log(np.column_stack([1 - inside, inside]))
 
 
 def _coupled(second: Floats, count: int) -> Floats:
@@ -68,10 +74,3 @@ def _coupled(second: Floats, count: int) -> Floats:
             p /= 1 + step[:, None]
             Qp = (Qp + step[:, None] * Q[:, t]) / (1 + step[:, None])
     return p
-
-
-def _of_one_class(values: Floats, marks: Floats) -> Floats:
-    """The probabilities of −1 and +1: the share of the ascending `marks` that f has reached."""
-    inside = np.searchsorted(marks, values, side="right") / MARKS
-    inside = inside.clip(LEAST_ONE_CLASS, 1 - LEAST_ONE_CLASS)
-    return np.column_stack([1 - inside, inside])

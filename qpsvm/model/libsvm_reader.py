@@ -15,7 +15,7 @@ import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
-from qpsvm.model.libsvm_probability import MARKS
+from qpsvm.model.libsvm_probability import MARKS, DensityMarks, LibsvmSigmoids
 from qpsvm.runtime.validation import Floats, Ints, Sparse, option
 
 CLASSIFIERS, REGRESSORS = ("c_svc", "nu_svc"), ("epsilon_svr", "nu_svr")
@@ -145,7 +145,7 @@ def _fields(text: str) -> dict[str, Any]:
             fields["metadata"]["laplace_scale"] = header.floats("probA", 1).item()
         return fields | {"coef": coef[:, 0], "b": -rho.item()}
     if "prob_density_marks" in header:
-        fields["density_marks"] = header.floats("prob_density_marks", MARKS)
+        fields["probability"] = DensityMarks(header.floats("prob_density_marks", MARKS))
     return fields | {"coef": coef[:, 0], "b": _strict(-rho.item()), "classes": np.array([-1, 1])}
 
 
@@ -210,20 +210,19 @@ def _classifier(header: _Header, coef: Floats, rho: Floats) -> dict[str, Any]:
     if count == 1:  # trained on a single class, which it always predicts
         return {"coef": np.zeros(len(coef)), "b": 0.0, "classes": labels.repeat(2)}
 
-    # LIBSVM's log-odds of the second label are A·(its decision value) + B.
-    odds = None
-    if "probA" in header or "probB" in header:
-        odds = np.array([-header.floats("probA", len(rho)), header.floats("probB", len(rho))])
+    turned = count == 2 and labels[0] > labels[1]
+    fields: dict[str, Any]
     if count > 2:
-        return {"coef": -coef, "b": rho, "classes": labels, "counts": counts, "pair_odds": odds}
-    if labels[0] < labels[1]:
-        return {"coef": -coef[:, 0], "b": rho.item(), "classes": labels, "pair_odds": odds}
-    return {
-        "coef": coef[:, 0],
-        "b": _strict(-rho.item()),
-        "classes": labels[::-1].copy(),
-        "pair_odds": None if odds is None else odds * [[1], [-1]],
-    }
+        fields = {"coef": -coef, "b": rho, "classes": labels, "counts": counts}
+    elif turned:
+        fields = {"coef": coef[:, 0], "b": _strict(-rho.item()), "classes": np.sort(labels)}
+    else:
+        fields = {"coef": -coef[:, 0], "b": rho.item(), "classes": labels}
+    if "probA" in header or "probB" in header:
+        # LIBSVM's log-odds of its second label are A·(its decision value) + B.
+        A, B = header.floats("probA", len(rho)), header.floats("probB", len(rho))
+        fields["probability"] = LibsvmSigmoids(-A, -B if turned else B)
+    return fields
 
 
 def _strict(b: float) -> float:

@@ -12,8 +12,10 @@ import scipy.sparse as sp
 from qpsvm.errors import InputError
 from qpsvm.kernels import RBF, Linear, Precomputed
 from qpsvm.model.fields import Fields
+from qpsvm.model.libsvm_probability import DensityMarks
 from qpsvm.model.libsvm_reader import CLASSIFIERS, KERNELS, LARGEST_INT, REGRESSORS
 from qpsvm.model.pairs import class_pairs
+from qpsvm.model.probability import Sigmoids
 from qpsvm.runtime.files import replacing
 from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Sparse
 
@@ -22,7 +24,7 @@ from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Sparse
 HANDLED = (
     *("kernel", "vectors", "coef", "b", "w", "classes", "n_features", "feature_names"),
     *("sphere", "counts", "mean", "scale", "metadata", "break_ties", "any_width"),
-    *("pair_odds", "density_marks"),
+    "probability",
 )
 # What LIBSVM lacks, by the field that needs it.
 LACKS = {
@@ -117,7 +119,9 @@ def _lines(model: Fields) -> Iterator[str]:
     if model.classes is None:
         header = {"rho": -model.b, "probA": model.metadata.get("laplace_scale")}
     elif kind == "one_class":
-        header = {"rho": _inclusive_rho(model), "prob_density_marks": model.density_marks}
+        header = {"rho": _inclusive_rho(model)}
+        if isinstance(model.probability, DensityMarks):
+            header["prob_density_marks"] = model.probability.marks
     elif model.counts is not None:
         header, coef = _many_classes(model, model.classes, model.counts), -coef
     else:
@@ -142,30 +146,37 @@ def _svm_type(model: Fields) -> str:
         return known if known in REGRESSORS else "epsilon_svr"
     if known in CLASSIFIERS:
         return known
+    if isinstance(model.probability, Sigmoids):
+        return "c_svc"
     # A classifier with a bias has coefficients of both signs, unless its one vector is w.
-    one_sided = (model.coef > 0).all() and len(model.coef) > 1 and model.pair_odds is None
+    one_sided = (model.coef > 0).all() and len(model.coef) > 1
     inside_or_out = model.classes.tolist() == [-1, 1]
     return "one_class" if inside_or_out and (known == "one_class" or one_sided) else "c_svc"
 
 
 def _two_classes(model: Fields, classes: Labels) -> dict[str, Any]:
     """The positive class goes first, so that LIBSVM's decision value is ours."""
-    slope, intercept = (None, None) if model.pair_odds is None else -model.pair_odds
     positives = int((model.coef > 0).sum())
     return {
         "rho": _inclusive_rho(model),
         "label": classes[::-1].astype(np.int64),
-        "probA": slope,
-        "probB": intercept,
+        **_sigmoids(model, turned=True),
         "nr_sv": [positives, len(model.coef) - positives],
     }
 
 
 def _many_classes(model: Fields, classes: Labels, counts: Ints) -> dict[str, Any]:
     """The order of the classes settles a tied vote, so it stays, and each f changes its sign."""
-    slope, intercept = (None, None) if model.pair_odds is None else model.pair_odds * [[-1], [1]]
-    labels = classes.astype(np.int64)
-    return {"rho": model.b, "label": labels, "probA": slope, "probB": intercept, "nr_sv": counts}
+    sigmoids = _sigmoids(model, turned=False)
+    return {"rho": model.b, "label": classes.astype(np.int64), **sigmoids, "nr_sv": counts}
+
+
+def _sigmoids(model: Fields, turned: bool) -> dict[str, Floats]:
+    """A and B, for LIBSVM's log-odds A·(its decision value) + B of the label that is second."""
+    if not isinstance(model.probability, Sigmoids):
+        return {}
+    slope, intercept = model.probability.slope, model.probability.intercept
+    return {"probA": -slope, "probB": -intercept if turned else intercept}
 
 
 def _inclusive_rho(model: Fields) -> float:

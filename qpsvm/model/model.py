@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Linear
-from qpsvm.model import archive, encoding, libsvm_probability, libsvm_reader, libsvm_writer, widths
+from qpsvm.model import archive, encoding, libsvm_reader, libsvm_writer, widths
 from qpsvm.model.fields import Fields
 from qpsvm.model.functions import Function, function_of
 from qpsvm.model.pairs import winners
@@ -64,9 +64,8 @@ class Model(Fields):
         For a semiparametric model, f also has the term Σ betaⱼ·x[columnsⱼ].
     any_width : bool
         For LIBSVM's models, whose `n_features` is only the last that a vector uses. X may be wider.
-    pair_odds, density_marks : ndarray or None
-        What ``svm-train -b 1`` adds: for each pair of classes the slope and intercept of the
-        log-odds, or for one class ten quantiles of f.
+    probability : Sigmoids, DensityMarks or None
+        What turns the decision values of the pairs of classes into probabilities.
     """
 
     def decision_function(self, X: Samples) -> Floats:
@@ -94,9 +93,13 @@ class Model(Fields):
         return self.classes[np.concatenate([self.choose(f) for f in self.decision_batches(X)])]
 
     def predict_proba(self, X: Samples) -> Floats:
-        """The probability of each of `classes`, for a model of ``svm-train -b 1``."""
-        batches = self.decision_batches(X)
-        return np.concatenate([libsvm_probability.of_model(self, values) for values in batches])
+        """The probability of each of `classes`, for a model that was fitted with them."""
+        if self.probability is None:
+            raise InputError(
+                "this model has no probabilities; fit it with probability=True, or svm-train -b 1"
+            )
+        count, batches = np.asarray(self.classes).size, self.decision_batches(X)
+        return np.exp(np.vstack([self.probability.log_probabilities(f, count) for f in batches]))
 
     def choose(self, values: Floats) -> Ints:
         """The position in `classes` that each row of decision values stands for."""

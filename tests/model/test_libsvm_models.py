@@ -57,6 +57,14 @@ def test_probabilities_are_libsvms(kind, path, tmp_path):
         assert model.predict_proba(NEW) == pytest.approx(expected[:, order], abs=1e-10)
 
 
+def test_libsvm_gives_our_probabilities_of_two_classes(path):
+    svc = estimators.SVC(probability=True, random_state=0).fit(X, LABELS["rising"])
+    svc.model_.save(path, format="libsvm")
+    _, probabilities, labels = predict(path, NEW, "-b 1")
+    assert labels == [7, 3]
+    assert probabilities[:, ::-1] == pytest.approx(svc.predict_proba(NEW), abs=1e-10)
+
+
 def test_a_regression_keeps_the_scale_of_its_errors(path, tmp_path):
     lines = train(path, X, TARGET, "-s 3 -b 1").read_text().splitlines()
     scale = float(next(line for line in lines if line.startswith("probA")).split()[1])

@@ -221,7 +221,7 @@ def test_what_cannot_be_stored_is_refused_before_writing(change, message, path):
 
 def test_foreign_files(path):
     np.savez(other := io.BytesIO(), coef=np.ones(3))
-    for data in (b"svm_type c_svc\n", pickle.dumps(fitted()), npy(X), other.getvalue()):
+    for data in (b"solver_type L2R_LR\n", pickle.dumps(fitted()), npy(X), other.getvalue()):
         path.write_bytes(data)
         with pytest.raises(InputError, match="not a qpsvm model file"):
             Model.load(path)
