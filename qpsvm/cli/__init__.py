@@ -12,7 +12,7 @@ from qpsvm.cli.check import check
 from qpsvm.cli.fit import fit
 from qpsvm.cli.options import flattened
 from qpsvm.cli.predict import predict
-from qpsvm.errors import NotCertifiedError, NotSeparableError, QPSVMError
+from qpsvm.errors import KernelNotPSDError, NotCertifiedError, NotSeparableError, QPSVMError
 
 __all__ = ["main"]
 
@@ -54,6 +54,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except NotSeparableError as error:
         _complain("error", f"{error} The soft margin is --formulation l1.")
+    except KernelNotPSDError as error:
+        _complain(
+            "error",
+            "the kernel is not positive semidefinite on these rows (it has an eigenvalue of at "
+            f"most {error.eigenvalue:.3g}), so no answer could be proved optimal. Choose another "
+            "kernel, or add --clip to drop the negative spectrum",
+        )
     except (QPSVMError, OSError) as error:
         _complain("error", error)
     except MemoryError:

@@ -13,22 +13,23 @@ import typer
 from qpsvm import datasets
 from qpsvm.checks import CrossCheck, SideBySide, compare, cross_check
 from qpsvm.cli import paths
-from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
-from qpsvm.cli.problem import problem
+from qpsvm.cli.fitted import declared
+from qpsvm.cli.names import Target
+from qpsvm.cli.options import Reading, Settings, Tolerance
+from qpsvm.cli.problem import Problem, problem_of
 from qpsvm.cli.training import Training, account, prepare
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import Formulation
-from qpsvm.formulations.signs import Make
 from qpsvm.proof import prove, require_provable
 from qpsvm.runtime.files import writing
 from qpsvm.solving import Solution
 
 PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
 EXAMPLES = (
-    ("iris", Settings(Kind.hard, "linear", positive="setosa")),
-    ("breast_cancer", Settings(Kind.l1, "rbf", standardize=True)),
-    ("wine", Settings(Kind.l2, "poly", degree=2, positive="class_1", standardize=True)),
-    ("diabetes", Settings(Kind.svr, "rbf", C=100, epsilon=10, standardize=True, sample=200)),
+    ("iris", Settings("hard", "linear", positive="setosa")),
+    ("breast_cancer", Settings("l1", "rbf", standardize=True)),
+    ("wine", Settings("l2", "poly", degree=2, positive="class_1", standardize=True)),
+    ("diabetes", Settings("svr", "rbf", C=100, epsilon=10, standardize=True, sample=200)),
 )
 
 
@@ -81,10 +82,10 @@ def check(
 
     checks, reports, agreed = [], [], []
     for name, chosen in EXAMPLES if file is None else [("", settings)]:
-        make = problem(chosen)
+        problem = problem_of(chosen)
         data = datasets.load(name) if file is None else paths.read(file, reading)
-        training = prepare(data, chosen, say)
-        svm = _declared(make, training, data, chosen)
+        training = prepare(data, problem, chosen, say)
+        svm = _declared(problem, training, data)
         if proved:
             _require_provable(svm)
         checks.append(result := cross_check(svm, names, tol=tol, time_limit=time_limit))
@@ -100,7 +101,7 @@ def check(
             row.status == "limit" or "slow" in row.reason for row in result.rows
         ):
             say("A smaller problem lets more engines finish: try --sample 1000 or --standardize.")
-        about: dict[str, Any] = {"formulation": chosen.formulation, "data": account(data, training)}
+        about: dict[str, Any] = {"formulation": problem.name, "data": account(data, training)}
         if proved:
             about["proof"] = None if proof is None else proof.to_dict()
         if compared:
@@ -118,21 +119,19 @@ def check(
     return 0 if agree else 1
 
 
-def _declared(
-    make: Make, training: Training, data: datasets.Dataset, chosen: Settings
-) -> Formulation:
-    if chosen.formulation != Kind.svr and len(labels := np.unique(training.y)) > 2:
+def _declared(problem: Problem, training: Training, data: datasets.Dataset) -> Formulation:
+    if problem.target is Target.PAIRS and len(labels := np.unique(training.y)) > 2:
         raise InputError(
-            f"the target, {data.target}, has {len(labels)} classes, but check takes "
-            f"two. Set one against the rest, as in --positive {labels[0]}, or use "
-            "--formulation svr for regression"
+            f"the target, {data.target}, has {len(labels)} classes, but check takes two for "
+            f"{problem.name}. Set one against the rest, as in --positive {labels[0]}, or use "
+            "--formulation weston-watkins for all classes, or svr for regression"
         )
-    svm: Formulation = make(training.X, training.y)
+    svm = declared(problem, training)
     svm.feature_names = data.feature_names  # these names are for the picture
     if training.columns is not None and len(training.columns) <= 2:
         first = 0 if data.schema.zero_based else 1
         svm.feature_names = tuple(f"feature {j + first}" for j in training.columns)
-    if training.classes is not None:
+    if training.classes is not None and svm.classes is not None:
         svm.classes = training.classes
     return svm
 

@@ -1,7 +1,6 @@
 """``qpsvm fit``: train a certified model, and save it with what `predict` needs."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -12,28 +11,39 @@ import scipy.sparse as sp
 import typer
 
 from qpsvm.cli import paths
-from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
-from qpsvm.cli.problem import problem
+from qpsvm.cli.advice import advice
+from qpsvm.cli.assessment import cross_validated, folds, on_training_rows
+from qpsvm.cli.fitted import fitted, sigmoids
+from qpsvm.cli.names import FORMULATIONS, Target
+from qpsvm.cli.options import Reading, Settings, Tolerance
+from qpsvm.cli.problem import Problem, problem_of
 from qpsvm.cli.training import Training, account, prepare
 from qpsvm.cli.tuning import tuned
-from qpsvm.datasets.dataset import counted
-from qpsvm.formulations import Formulation
+from qpsvm.datasets import Dataset
+from qpsvm.errors import InputError
 from qpsvm.model import Model
-from qpsvm.multiclass import Pair, one_vs_one
 from qpsvm.runtime.validation import Ints
-from qpsvm.solving import Solution, solve
 
 MOST_DENSE_WEIGHTS = 2**20  # 8 MiB; past that, the zeros of unused features are not written
 
 
 def fit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or LIBSVM file.")],
-    save: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    save: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="The model file to write.")
+    ] = None,
+    cv: Annotated[
+        int | None,
+        typer.Option(
+            metavar="K", min=2, help="Cross-validate in K folds. --save is then optional."
+        ),
+    ] = None,
+    probability: Annotated[
+        bool, typer.Option("--probability", help="Also fit what predict --probabilities needs.")
+    ] = False,
     tune: Annotated[
         bool,
-        typer.Option(
-            "--tune", help="Choose C and gamma, unless given, by 5-fold cross-validation."
-        ),
+        typer.Option("--tune", help="Choose C and gamma, unless given, by cross-validation."),
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
     tol: Tolerance = 1e-6,
@@ -41,64 +51,77 @@ def fit(
     settings: Settings,
     reading: Reading,
 ) -> int:
-    """Fit a certified model and save it. More than two classes are fitted one against one."""
-    paths.require_output("--save", save, file)
-    make = problem(settings)
+    """Fit a certified model and save it, or cross-validate it."""
+    if save is not None:
+        paths.require_output("--save", save, file)
+    elif cv is None or probability:
+        raise InputError("fit needs --save MODEL, unless it is only to cross-validate with --cv K")
+    problem = problem_of(settings)
+    if probability and problem.target is not Target.PAIRS:
+        able = ", ".join(name for name, each in FORMULATIONS.items() if each.target is Target.PAIRS)
+        raise InputError(
+            f"--probability does not apply to --formulation {problem.name}, only to {able}"
+        )
     say = partial(typer.echo, err=as_json)
 
     data = paths.read(file, reading)
-    training = prepare(data, settings, say)
-    report: dict[str, Any] = {"data": account(data, training)}
+    training = prepare(data, problem, settings, say)
+    report: dict[str, Any] = {"formulation": problem.name, "data": account(data, training)}
     if tune:
-        make, report["tuning"] = tuned(make, training, settings, tol)
+        problem, report["tuning"] = tuned(problem, training, settings, cv, tol)
         say(report["tuning"]["summary"])
+    elif cv is not None:
+        found = cross_validated(problem, training, folds(problem.target, training, cv), tol)
+        report["cross_validation"] = {"folds": cv} | found.to_dict()
+        say(found)
 
-    model, solutions, support = _solved(make, training, settings.formulation, tol)
-    gap = max(solution.kkt.gap for solution in solutions)
-    objective = solutions[0].objective if len(solutions) == 1 else None
-    what = (
-        f"{len(solutions):,} pairs of classes"
-        if objective is None
-        else f"objective {objective:.10g}"
-    )
-    say(
-        f"Certified optimal: {model.kernel}, {what}, gap {gap:.0e}, "
-        f"{counted(support, 'support vector')}"
-    )
-
-    if training.columns is not None:
-        model = _on_all_columns(model, training.columns, data.X.shape[1])
-    rest = training.classes is not None and len(np.unique(data.y)) > 2  # type: ignore[arg-type]
-    replace(
-        model,
-        classes=model.classes if training.classes is None else training.classes,
-        feature_names=data.feature_names,
-        mean=training.mean,
-        scale=training.scale,
-        metadata={"schema": asdict(data.schema), "one_against_the_rest": rest},
-    ).save(save)
-    say(f"Saved {save}")
-    if as_json:
+    if save is not None:
+        result = fitted(problem, training, tol)
+        say(result)
+        model = result.model
+        say(found := on_training_rows(problem, training, model))
+        if probability and result.pairs is not None:
+            model = replace(model, probability=sigmoids(problem, result.pairs, tol))
+        _for_files(model, problem, training, data).save(save)
+        say(f"Saved {save}")
         report |= {
             "kernel": str(model.kernel),
-            "objective": objective,
-            "gap": gap,
-            "support": support,
+            "objective": result.objective,
+            "gap": result.gap,
+            "support": result.support,
+            "training": found.to_dict(),
             "model": str(save),
         }
+    default_c = settings.C is None and not tune
+    report["advice"] = advice(problem, training, found if default_c else None)
+    for line in report["advice"]:
+        say(line)
+    if as_json:
         typer.echo(json.dumps(report, indent=2))
     return 0
 
 
-def _solved(
-    make: partial[Formulation], training: Training, kind: Kind, tol: float
-) -> tuple[Model, Sequence[Solution | Pair], int]:
-    """The model, the solutions behind it, and the number of support vectors."""
-    if kind == Kind.svr:
-        solution = solve(make(training.X, training.y), tol=tol)
-        return solution.model, [solution], len(solution.support)
-    pairs = one_vs_one(make, training.X, training.y, kernel=make.keywords["kernel"], tol=tol)
-    return pairs.model, pairs.solutions, len(pairs.support)
+def _for_files(model: Model, problem: Problem, training: Training, data: Dataset) -> Model:
+    """`model` with all that `predict` needs to read, prepare and score a file like `data`."""
+    if training.columns is not None:
+        model = _on_all_columns(model, training.columns, data.X.shape[1])
+    relabelled = training.classes is not None and model.classes is not None
+    rest = relabelled and problem.target is not Target.LEVELS and len(np.unique(data.y)) > 2  # type: ignore[arg-type]
+    metadata = {**model.metadata, "schema": asdict(data.schema), "one_against_the_rest": rest}
+    if problem.variant.takes("tau"):
+        metadata["tau"] = problem.value("tau")
+    if problem.target is Target.UNUSED:
+        metadata["one_class"] = True
+    if problem.target is Target.ORDER and training.classes is not None:
+        metadata["levels"] = training.classes.tolist()
+    return replace(
+        model,
+        classes=training.classes if relabelled else model.classes,
+        feature_names=data.feature_names,
+        mean=training.mean,
+        scale=training.scale,
+        metadata=metadata,
+    )
 
 
 def _on_all_columns(model: Model, columns: Ints, width: int) -> Model:

@@ -2,22 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
-from enum import StrEnum
 from functools import partial, wraps
 from inspect import signature
 from typing import Annotated, Any
 
 import typer
 
+from qpsvm.cli.names import FORMULATIONS, KERNELS, formulations_with, kernels_with
+
 _file = partial(typer.Option, rich_help_panel="Reading the file", show_default=False)
 _problem = partial(typer.Option, rich_help_panel="The problem")
-
-
-class Kind(StrEnum):
-    hard = "hard"
-    l1 = "l1"
-    l2 = "l2"
-    svr = "svr"
+_kernel = partial(typer.Option, rich_help_panel="The kernel")
+_rows = partial(typer.Option, rich_help_panel="The rows", show_default=False)
 
 
 @dataclass(frozen=True)
@@ -48,40 +44,107 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Settings:
-    """Which problem to make of the data. None leaves a parameter at the library's default."""
+class FormulationParameters:
+    """Arguments of a formulation, by their own names. None leaves one at the library's default."""
 
-    formulation: Annotated[
-        Kind, _problem(help="Hard margin, soft margin with L1 or L2 slack, or ε-SVR.")
-    ] = Kind.l1
-    kernel: Annotated[str, _problem(metavar="NAME", help="linear, poly, rbf or laplacian.")] = "rbf"
     C: Annotated[
         float | None, _problem("-C", "--C", help="The price of slack.", show_default="1")
     ] = None
-    gamma: Annotated[
-        str | None,
+    nu: Annotated[
+        float | None,
         _problem(
-            metavar="NUMBER",
-            help="A number, 'scale' for 1/(d·Var X), or 'auto' for 1/d.",
-            show_default="rbf: scale, poly: 1, laplacian: auto",
+            help=f"The largest share of margin errors in {formulations_with('nu')}.",
+            show_default="0.5",
         ),
     ] = None
-    degree: Annotated[
-        int | None, _problem(help="Of poly, (γ⟨x, z⟩ + coef0)^degree.", show_default="3")
-    ] = None
-    coef0: Annotated[float | None, _problem(help="Of poly.", show_default="1")] = None
     epsilon: Annotated[
-        float | None, _problem(help="The half-width of svr's tube.", show_default="0.1")
+        float | None, _problem(help="The half-width of the tube of ε-SVR.", show_default="0.1")
     ] = None
+    tau: Annotated[float | None, _problem(help="Which quantile.", show_default="0.5")] = None
+    delta: Annotated[
+        float | None, _problem(help="Where Huber's loss turns linear.", show_default="1")
+    ] = None
+    bias: Annotated[
+        bool | None,
+        _problem(
+            "--bias/--no-bias", help="Whether f has a b.", show_default="yes; crammer-singer: no"
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
+class KernelParameters:
+    """Arguments of a kernel, by their own names. None leaves one at the library's default."""
+
+    gamma: Annotated[
+        str | None,
+        _kernel(
+            metavar="NUMBER",
+            help="A number, 'scale' for 1/(d·Var X), or 'auto' for 1/d.",
+            show_default="rbf: scale, laplacian: auto, else 1",
+        ),
+    ] = None
+    sigma: Annotated[float | None, _kernel(help="Of rbf, for γ = 1/(2σ²).")] = None
+    degree: Annotated[
+        int | None,
+        _kernel(help="Of poly, (γ⟨x, z⟩ + coef0)^degree, and monomial.", show_default="poly: 3"),
+    ] = None
+    coef0: Annotated[
+        float | None, _kernel(help="Of poly and sigmoid.", show_default="poly: 1, sigmoid: 0")
+    ] = None
+    width: Annotated[
+        float | None, _kernel(help=f"Of {kernels_with('width')}.", show_default="1")
+    ] = None
+    assume_psd: Annotated[
+        bool | None,
+        _kernel("--assume-psd", help="Vouch that a precomputed kernel is positive semidefinite."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class _Choices:
+    formulation: Annotated[str, _problem(metavar="NAME", help=", ".join(FORMULATIONS) + ".")] = "l1"
+    kernel: Annotated[str, _kernel(metavar="NAME", help=", ".join(KERNELS) + ".")] = "rbf"
+
+
+@dataclass(frozen=True)
+class Settings(KernelParameters, FormulationParameters, _Choices):
+    """Which problem to make of the data."""
+
+    clip: Annotated[
+        bool, _kernel("--clip", help="Drop the negative spectrum of an indefinite kernel.")
+    ] = False
     positive: Annotated[
-        str | None, _problem(metavar="LABEL", help="Set this class against all others.")
+        str | None,
+        _rows(metavar="LABEL", help="Set this class against all others, or model it alone."),
+    ] = None
+    class_weight: Annotated[
+        list[str] | None,
+        _rows(
+            metavar="LABEL=WEIGHT",
+            help="Multiply C for a class. May be repeated, or be 'balanced'.",
+        ),
+    ] = None
+    levels: Annotated[
+        str | None,
+        _rows(metavar="LOW,…,HIGH", help="The order of the labels, for ordinal and ranking."),
+    ] = None
+    group: Annotated[
+        str | None,
+        _rows(metavar="COLUMN", help="Rank only within its groups. A LIBSVM file's are its qid."),
     ] = None
     standardize: Annotated[
-        bool, _problem("--standardize", help="Give each feature mean 0 and variance 1.")
+        bool, _rows("--standardize", help="Give each feature mean 0 and variance 1.")
     ] = False
     sample: Annotated[
-        int | None, _problem(metavar="N", min=2, help="Use N random rows, the same on every run.")
+        int | None, _rows(metavar="N", min=2, help="Use N random rows, the same on every run.")
     ] = None
+
+
+def given(options: object, group: type) -> dict[str, Any]:
+    """Those of the fields of `group` that the user set in `options`."""
+    values = {field.name: getattr(options, field.name) for field in fields(group)}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 Tolerance = Annotated[float, typer.Option(help="The largest relative gap and KKT residual.")]

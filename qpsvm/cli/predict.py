@@ -1,9 +1,5 @@
 """``qpsvm predict``: apply a saved model to a file."""
 
-import csv
-import io
-import math
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -12,19 +8,16 @@ import numpy as np
 import scipy.sparse as sp
 import typer
 
-from qpsvm.cli import paths
+from qpsvm.cli import paths, scores
 from qpsvm.cli.options import Reading
+from qpsvm.cli.output import decision_names, write
 from qpsvm.datasets import Schema
 from qpsvm.datasets.dataset import listed
 from qpsvm.errors import InputError
 from qpsvm.kernels import Polynomial
 from qpsvm.kernels.features import expansion
 from qpsvm.model import Model
-from qpsvm.runtime.files import writing
-from qpsvm.runtime.validation import Floats, Labels, Sparse
-
-# Text that a spreadsheet would run. A label such as -1 it only reads as a number.
-FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)[=+\-@].")
+from qpsvm.runtime.validation import Floats, Labels, Matrix, Sparse
 
 
 def predict(
@@ -36,6 +29,13 @@ def predict(
             "--output", "-o", metavar="FILE", help="Write to this file, not standard output."
         ),
     ] = None,
+    decision_values: Annotated[
+        bool, typer.Option("--decision-values", help="Add the values of f, as CSV with a header.")
+    ] = False,
+    probabilities: Annotated[
+        bool,
+        typer.Option("--probabilities", help="Add each class's probability, in the same way."),
+    ] = False,
     *,
     reading: Reading,
 ) -> int:
@@ -43,13 +43,22 @@ def predict(
     if output is not None:
         paths.require_output("--output", output, model_file, file)
     model = Model.load(model_file)
+    if decision_values and model.classes is None:
+        raise InputError(f"--decision-values does not apply: {model_file} predicts f itself")
+    if probabilities and model.probability is None:
+        raise InputError(f"{model_file} has no probabilities; fit it with --probability")
     data = paths.read(file, reading, like=_schema(model, model_file))
     typer.echo(f"Read {data}", err=True)
     model, X = _widened(model, data.X)
-    predicted = model.predict(X)
-    _write(predicted, output)
+    if decision_values or probabilities:
+        predicted, header, numbers = _with_columns(model, X, decision_values, probabilities)
+        rows = zip(predicted.tolist(), numbers.tolist(), strict=True)
+        write([[label, *row] for label, row in rows], header, output)
+    else:
+        predicted = model.predict(X)
+        write(predicted.reshape(len(predicted), -1).tolist(), None, output)
     if data.y is not None:
-        typer.echo(_score(model, data.y, predicted), err=True)
+        typer.echo(_score(model, data.y, predicted, None), err=True)
     return 0
 
 
@@ -109,44 +118,50 @@ def _widened(model: Model, X: Sparse) -> tuple[Model, Sparse]:
     return model, sp.csr_matrix((X.data, indices, X.indptr), (X.shape[0], width))
 
 
-def _write(predicted: Labels, path: Path | None) -> None:
-    """A line for each row, with a cell for each output."""
-    rows, text = predicted.reshape(len(predicted), -1).tolist(), io.StringIO()
-    if path is not None and path.suffix.lower() == ".csv":
-        csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
-    else:
-        text.writelines(" ".join(map(str, row)) + "\n" for row in rows)
-    if path is None:
-        typer.echo(text.getvalue(), nl=False)
-        return
-    with writing(path) as file:
-        file.write(text.getvalue().encode("utf-8"))
+def _with_columns(
+    model: Model, X: Matrix, decision_values: bool, probabilities: bool
+) -> tuple[Labels, list[str], Floats]:
+    """The labels, a header, and the numbers that go beside the labels."""
+    assert model.classes is not None
+    header, chosen, numbers = ["prediction"], [], []
+    header += decision_names(model) if decision_values else []
+    header += [f"p({label})" for label in model.classes.tolist()] if probabilities else []
+    for values in model.decision_batches(X):
+        chosen.append(model.choose(values))
+        columns = [values] if decision_values else []
+        if probabilities and model.probability is not None:
+            columns.append(np.exp(model.probability.log_probabilities(values, len(model.classes))))
+        numbers.append(np.column_stack(columns))
+    return model.classes[np.concatenate(chosen)], header, np.concatenate(numbers)
 
 
-def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
-
-
-def _score(model: Model, y: Labels, predicted: Labels) -> str:
+def _score(model: Model, y: Labels, predicted: Labels, group: Labels | None) -> str:
     if predicted.ndim > 1:
         return f"Not scored: the file has one target, and the model {predicted.shape[1]} outputs"
     if model.classes is None:
+        if levels := model.metadata.get("levels"):
+            if not np.isin(y, levels).all():
+                return "Not scored: the file has labels that are not among the model's --levels"
+            y = np.array([levels.index(label) for label in y.tolist()])
         if y.dtype.kind == "U":
             return "Not scored: the file's targets are text, and the model predicts numbers"
         if model.metadata.get("ranking"):
-            return _order_score(y, predicted)
-        # Importing sklearn.metrics for these formulas would nearly double the time on a CSV file.
-        error = np.mean(np.subtract(y, predicted) ** 2)
-        return f"Mean squared error {error:.6g}" + (
-            f", R² {1 - error / y.var():.4f}" if y.var() else ""
-        )
+            score = scores.ordered_pairs(y, predicted, group)
+            if score.value is None:
+                return "Not scored: no two targets of a group differ, so they have no order"
+        elif "tau" in model.metadata:
+            score = scores.pinball_loss(y, predicted, model.metadata["tau"])
+        else:
+            score = scores.squared_error(y, predicted)
+        return _sentence(score)
     classes = model.classes
     if "U" in (y.dtype.kind, classes.dtype.kind):
         y, predicted, classes = y.astype(str), predicted.astype(str), classes.astype(str)
     if model.metadata.get("one_against_the_rest"):
         y = np.where(y == classes[1], classes[1], classes[0])
-    right = int((y == predicted).sum())
-    line = f"Accuracy {100 * right / len(y):.6g}% ({right:,} of {len(y):,})"
+    elif model.metadata.get("one_class") and not np.isin(y, classes).all():
+        return _sentence(scores.inside(predicted == classes[1]))  # its labels do not say which are
+    line = _sentence(scores.accuracy(y, predicted))
     if len(unknown := np.setdiff1d(y, classes)):
         line += (
             f"; labels that the model does not know count as wrong: {listed([*map(str, unknown)])}"
@@ -154,16 +169,5 @@ def _score(model: Model, y: Labels, predicted: Labels) -> str:
     return line
 
 
-def _order_score(y: Labels, scores: Labels) -> str:
-    """The share of the pairs with yᵢ > yⱼ that have f(xᵢ) > f(xⱼ), without listing the pairs."""
-    from scipy.stats import kendalltau
-
-    _, levels, sizes = np.unique(y, return_inverse=True, return_counts=True)
-    pairs = int(len(y) ** 2 - sizes @ sizes) // 2
-    if pairs == 0:
-        return "Not scored: all targets are equal, so they have no order"
-    # Equal scores are put in the wrong order, as `search` counts them. With ties left only in y,
-    # Kendall's τ is (right − wrong)/√(pairs · all pairs).
-    tau = kendalltau(np.arange(len(y)), levels[np.lexsort((-levels, scores))]).statistic
-    right = round((pairs + tau * math.sqrt(pairs * math.comb(len(y), 2))) / 2)
-    return f"Pairs in the right order {100 * right / pairs:.6g}% ({right:,} of {pairs:,})"
+def _sentence(score: scores.Score) -> str:
+    return str(score)[0].upper() + str(score)[1:]

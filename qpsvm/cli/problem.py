@@ -1,67 +1,98 @@
 """From the options to a kernel and a formulation. An option that would do nothing is refused."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
-from typing import Any
+from typing import Any, Self
 
-from qpsvm.cli.options import Settings
+from qpsvm.cli import names
+from qpsvm.cli.names import FORMULATIONS, KERNELS, Target, Variant, flag_of
+from qpsvm.cli.options import FormulationParameters, KernelParameters, Settings, given
 from qpsvm.errors import InputError
-from qpsvm.formulations import EpsilonSVR, Formulation, HardMargin, SoftMargin
-from qpsvm.kernels import RBF, Kernel, Laplacian, Linear, Polynomial
+from qpsvm.formulations import Formulation
+from qpsvm.kernels import Clipped, Histogram, Kernel, Precomputed
 from qpsvm.runtime.validation import option
 
-KERNELS: dict[str, Callable[..., Kernel]] = {
-    "linear": Linear,
-    "poly": Polynomial,
-    "polynomial": Polynomial,
-    "rbf": RBF,
-    "laplacian": Laplacian,
-}
-FORMULATIONS: dict[str, tuple[Callable[..., Formulation], dict[str, Any]]] = {
-    "hard": (HardMargin, {}),
-    "l1": (SoftMargin, {"slack": "l1"}),
-    "l2": (SoftMargin, {"slack": "l2"}),
-    "svr": (EpsilonSVR, {}),
-}
+
+@dataclass(frozen=True)
+class Problem:
+    """A formulation with its kernel and parameters, waiting for data."""
+
+    name: str
+    kernel: Kernel
+    arguments: Mapping[str, Any]
+
+    @property
+    def variant(self) -> Variant:
+        return FORMULATIONS[self.name]
+
+    @property
+    def target(self) -> Target:
+        return self.variant.target
+
+    @property
+    def make(self) -> partial[Formulation]:
+        slack = {} if self.variant.slack is None else {"slack": self.variant.slack}
+        return partial(self.variant.declare, kernel=self.kernel, **slack, **self.arguments)
+
+    def value(self, argument: str) -> Any:
+        """That argument as given, or else its default. None if the formulation has no such."""
+        parameter = signature(self.make).parameters.get(argument)
+        return None if parameter is None else parameter.default
+
+    def at(self, cell: Mapping[str, float]) -> Self:
+        """The same with other values of the formulation's or the kernel's parameters."""
+        own = {name: value for name, value in cell.items() if self.variant.takes(name)}
+        others = {name: value for name, value in cell.items() if name not in own}
+        kernel = replace(self.kernel, **others) if others else self.kernel  # type: ignore[type-var]
+        return replace(self, kernel=kernel, arguments={**self.arguments, **own})
 
 
-def problem(settings: Settings) -> partial[Formulation]:
-    """The formulation with its kernel and parameters, waiting for X and y."""
-    kind, fixed = FORMULATIONS[settings.formulation]
-    given = _given(
-        kind, f"--formulation {settings.formulation}", C=settings.C, epsilon=settings.epsilon
-    )
-    if kind is EpsilonSVR and settings.positive is not None:
-        raise InputError("--positive does not apply to --formulation svr")
-    return partial(kind, kernel=_kernel(settings), **fixed, **given)
+def problem_of(settings: Settings) -> Problem:
+    """What the options ask for, checked as far as that is possible without data."""
+    name = option("--formulation", settings.formulation.lower(), FORMULATIONS)
+    variant, arguments = FORMULATIONS[name], given(settings, FormulationParameters)
+    by_row = [each for each in ("class_weight", "group") if getattr(settings, each)]
+    for argument in [*arguments, *by_row]:
+        if not variant.takes(argument):
+            raise _misplaced(argument, f"--formulation {name}", names.formulations_with(argument))
+    if settings.positive is not None and variant.target not in (Target.PAIRS, Target.UNUSED):
+        raise InputError(f"--positive does not apply to --formulation {name}")
+    if settings.levels is not None and variant.target not in (Target.LEVELS, Target.ORDER):
+        raise InputError(f"--levels does not apply to --formulation {name}")
+    return Problem(name, _kernel(settings), arguments)
 
 
 def _kernel(settings: Settings) -> Kernel:
-    kind = KERNELS[option("--kernel", settings.kernel.lower(), KERNELS)]
+    name = option("--kernel", settings.kernel.lower(), KERNELS)
+    arguments, parameters = given(settings, KernelParameters), signature(KERNELS[name]).parameters
+    for argument in arguments:
+        if argument not in parameters:
+            raise _misplaced(argument, f"--kernel {name}", names.kernels_with(argument))
+    for argument, parameter in parameters.items():
+        if parameter.default is parameter.empty and argument not in arguments:
+            raise InputError(f"--kernel {name} needs {flag_of(argument)}")
+    if settings.gamma is not None:
+        if settings.sigma is not None:
+            raise InputError("--gamma and --sigma set the same thing; give one of them")
+        arguments["gamma"] = _gamma(settings.gamma)
+
+    kernel = KERNELS[name](**arguments)
+    if settings.standardize and isinstance(kernel, Histogram | Precomputed):
+        needs = "non-negative features" if isinstance(kernel, Histogram) else "its values unchanged"
+        raise InputError(f"--standardize does not apply to --kernel {name}, which needs {needs}")
+    if settings.clip and kernel.psd:
+        raise InputError(f"--clip does not apply to {kernel}, which has no negative spectrum")
+    return Clipped(kernel) if settings.clip else kernel
+
+
+def _gamma(text: str) -> float | str:
     try:
-        gamma = (
-            settings.gamma if settings.gamma in (None, "scale", "auto") else float(settings.gamma)
-        )  # type: ignore[arg-type]
+        return text if text in ("scale", "auto") else float(text)
     except ValueError:
-        raise InputError(
-            f"--gamma must be a number, 'scale' or 'auto', not {settings.gamma!r}"
-        ) from None
-    return kind(
-        **_given(
-            kind,
-            f"--kernel {settings.kernel}",
-            gamma=gamma,
-            degree=settings.degree,
-            coef0=settings.coef0,
-        )
-    )
+        raise InputError(f"--gamma must be a number, 'scale' or 'auto', not {text!r}") from None
 
 
-def _given(kind: Callable[..., object], choice: str, **values: Any) -> dict[str, Any]:
-    """Those of `values` that the user gave, all of which `kind` must take."""
-    given = {name: value for name, value in values.items() if value is not None}
-    for name in given:
-        if name not in signature(kind).parameters:
-            raise InputError(f"{'-C' if name == 'C' else '--' + name} does not apply to {choice}")
-    return given
+def _misplaced(argument: str, choice: str, owners: str) -> InputError:
+    return InputError(f"{flag_of(argument)} does not apply to {choice}, only to {owners}")

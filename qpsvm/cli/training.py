@@ -1,19 +1,34 @@
 """From a data set to the X and y of a problem: the classes, the sample and the scaling."""
 
+import csv
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.cli.options import Kind, Settings
+from qpsvm.cli.names import Target
+from qpsvm.cli.options import Settings
+from qpsvm.cli.problem import Problem
 from qpsvm.datasets import Dataset
 from qpsvm.datasets.columns import folded
 from qpsvm.datasets.dataset import counted, listed
 from qpsvm.errors import InputError, TooLargeError
-from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Sparse, dense, is_sparse
+from qpsvm.formulations.inputs import ClassWeight, class_weights
+from qpsvm.kernels import Kernel, Linear
+from qpsvm.runtime.validation import (
+    EPS,
+    Floats,
+    Ints,
+    Labels,
+    Matrix,
+    Sparse,
+    dense,
+    is_sparse,
+    number,
+)
 
 MAX_CLASSES = 1000
 MAX_CENTRED_ENTRIES = 2**24  # centring fills a sparse matrix in: 128 MiB
@@ -27,35 +42,60 @@ class Training:
     X: Matrix
     y: Labels
     notes: tuple[str, ...] = ()
-    classes: Labels | None = None  # with --positive, y is 0 or 1 and these are their labels
+    classes: Labels | None = None  # with --positive or --levels, y holds positions in these
     mean: Floats | None = None
     scale: Floats | None = None
     columns: Ints | None = None  # those of the file that X has, if not all
     unscaled: Matrix | None = None  # with --standardize, X as it was before
+    group: Labels | None = None  # of each row, for a ranking
+    factors: Mapping[Any, float] | str | None = None  # --class-weight, by the values of y
 
-    def standardised_by(self, rows: Ints) -> Matrix:
-        """All of X, standardised in the same way, but with the moments of `rows` alone."""
-        return _standardise(self.unscaled, rows, centre=self.mean is not None)[0]
+    @property
+    def class_weight(self) -> ClassWeight:
+        """The weights of the classes that these rows have."""
+        if not isinstance(self.factors, Mapping):
+            return self.factors
+        return {label: self.factors.get(label, 1.0) for label in np.unique(self.y).tolist()}
+
+    @property
+    def weights(self) -> Floats | None:
+        """The weight of each row's class, if classes have weights."""
+        if self.factors is None:
+            return None
+        labels, codes, sizes = np.unique(self.y, return_inverse=True, return_counts=True)
+        return class_weights(self.class_weight, labels, sizes)[codes]
+
+    def part(self, kernel: Kernel, rows: Ints) -> Self:
+        """Only these rows. Of a precomputed kernel, also only their columns."""
+        group = None if self.group is None else self.group[rows]
+        X = kernel.subset(self.X, rows, rows)
+        return replace(self, X=X, y=self.y[rows], group=group, unscaled=None)
+
+    def standardised_by(self, rows: Ints) -> Self:
+        """All rows, standardised with the moments of `rows` alone if they were at all."""
+        if self.unscaled is None:
+            return self
+        return replace(self, X=_standardise(self.unscaled, rows, centre=self.mean is not None)[0])
+
+    def noting(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
 
 
-def prepare(data: Dataset, settings: Settings, say: Callable[[str], None]) -> Training:
-    """Apply --positive, --sample and --standardize, in that order, and `say` what the data are."""
+def prepare(
+    data: Dataset, problem: Problem, settings: Settings, say: Callable[[str], None]
+) -> Training:
+    """Settle the labels, apply --sample and then --standardize, and `say` what the data are."""
     say(f"Read {data}")
-    training = Training(*data)
-    classifies = settings.formulation != Kind.svr
-    if settings.positive is not None:
-        training = _against_the_rest(training, settings.positive)
-    elif classifies:
-        _require_classes(training.y, data.target)
-    elif training.y.dtype.kind == "U":
-        raise InputError(f"--formulation svr needs numbers, but the target, {data.target}, is text")
+    training = _labelled(data, problem, settings)
+    if settings.class_weight:
+        training = _weighted(training, settings.class_weight)
     if settings.sample is not None and settings.sample < len(training.y):
-        training = _sampled(training, settings.sample, classifies)
+        training = _sampled(training, settings.sample, problem)
     if settings.standardize:
-        training = _standardised(training)
-    # A linear problem has a weight for every column, used or not. Other kernels count them for γ.
+        training = standardised(training)
+    # A linear function has a weight for every column, used or not. Other kernels count them for γ.
     wide = is_sparse(training.X) and training.X.shape[1] > MAX_KEPT_COLUMNS
-    if wide and settings.kernel.lower() == "linear":
+    if wide and isinstance(problem.kernel, Linear) and problem.name != "svdd":  # it has distances
         training = _narrowed(training)
     if training.notes:
         say("Prepared: " + "; ".join(training.notes))
@@ -75,6 +115,32 @@ def account(data: Dataset, training: Training) -> dict[str, Any]:
     }
 
 
+def _labelled(data: Dataset, problem: Problem, settings: Settings) -> Training:
+    """The rows, with y as the formulation needs it."""
+    target = problem.target
+    if data.y is None:
+        if settings.positive is not None:
+            raise InputError("--positive needs labels: name their column with --target")
+        return Training(data.X, np.ones(data.X.shape[0]))
+    training = Training(data.X, data.y)
+    if settings.positive is not None:
+        training = _against_the_rest(training, settings.positive)
+        return _alone(training, problem.kernel) if target is Target.UNUSED else training
+    if target is Target.UNUSED:
+        return training.noting("the target is not used")
+    if settings.levels is not None:
+        return _in_levels(training, settings.levels)
+    if data.y.dtype.kind == "U" and target not in (Target.PAIRS, Target.CLASSES):
+        remedy = "" if target is Target.VALUES else ". Give its order, as in --levels low,mid,high"
+        raise InputError(
+            f"--formulation {problem.name} needs numbers, but the target, {data.target}, "
+            f"is text{remedy}"
+        )
+    if target.has_classes:
+        _require_classes(data.y, data.target)
+    return training
+
+
 def _require_classes(y: Labels, target: str) -> None:
     """Refuse a target that is plainly a measurement or a row's name: every pair would be fitted."""
     count = len(np.unique(y))
@@ -90,8 +156,8 @@ def _require_classes(y: Labels, target: str) -> None:
         )
 
 
-def _against_the_rest(training: Training, name: str) -> Training:
-    labels = np.unique(training.y)
+def _position(option: str, name: str, labels: Labels) -> int:
+    """Where among `labels` the one is that the user calls `name`."""
     if labels.dtype.kind == "U":
         chosen = np.array([folded(label) == folded(name) for label in labels.tolist()])
     else:
@@ -101,8 +167,50 @@ def _against_the_rest(training: Training, name: str) -> Training:
             chosen = np.zeros(len(labels), bool)
     if not chosen.any():
         raise InputError(
-            f"--positive {name!r} is not among the labels: {listed([*map(str, labels)])}"
+            f"{option} {name!r} is not among the labels: {listed([*map(str, labels)])}"
         )
+    return int(chosen.argmax())
+
+
+def _weighted(training: Training, entries: Sequence[str]) -> Training:
+    if list(entries) == ["balanced"]:
+        return replace(training, factors="balanced").noting("classes weighted to balance")
+    values = np.unique(training.y)
+    labels = values if training.classes is None else training.classes
+    factors: dict[int, float] = {}
+    for entry in entries:
+        name, equals, text = entry.rpartition("=")  # a label may have an = of its own
+        try:
+            weight = number("", float(text if equals else "nan"))
+        except ValueError:
+            raise InputError(
+                "--class-weight must be LABEL=WEIGHT with a weight above 0, or only "
+                f"'balanced', not {entry!r}"
+            ) from None
+        if (k := _position("--class-weight", name, labels)) in factors:
+            raise InputError(f"--class-weight names {name!r} twice")
+        factors[k] = weight
+    note = "weights " + listed([f"{weight:g} for {labels[k]}" for k, weight in factors.items()])
+    return replace(training, factors={values[k].item(): w for k, w in factors.items()}).noting(note)
+
+
+def _in_levels(training: Training, levels: str) -> Training:
+    labels, codes = np.unique(training.y, return_inverse=True)
+    order = [_position("--levels", name.strip(), labels) for name in next(csv.reader([levels]))]
+    if sorted(order) != list(range(len(labels))):
+        raise InputError(f"--levels must name each label once: {listed([*map(str, labels)])}")
+    training = replace(training, y=np.argsort(order)[codes], classes=labels[order])
+    return training.noting("levels " + " < ".join(map(str, labels[order])))
+
+
+def _alone(training: Training, kernel: Kernel) -> Training:
+    """Only the rows of the positive class."""
+    return training.part(kernel, np.flatnonzero(training.y)).noting("trained on the former alone")
+
+
+def _against_the_rest(training: Training, name: str) -> Training:
+    labels = np.unique(training.y)
+    chosen = np.arange(len(labels)) == _position("--positive", name, labels)
     if chosen.all():
         raise InputError(f"every row has the label {name!r}; two classes are needed")
     positive = labels[chosen][0]
@@ -111,19 +219,17 @@ def _against_the_rest(training: Training, name: str) -> Training:
     )
     y = (training.y == positive).astype(np.int64)
     note = f"{positive} ({y.sum():,}) against {classes[0]} ({len(y) - y.sum():,})"
-    return replace(training, y=y, classes=classes, notes=(*training.notes, note))
+    return replace(training, y=y, classes=classes).noting(note)
 
 
-def _sampled(training: Training, size: int, classifies: bool) -> Training:
+def _sampled(training: Training, size: int, problem: Problem) -> Training:
     order = np.random.default_rng(0).permutation(len(training.y))
-    if classifies:  # one row of each class goes first, so that no class is lost
+    if problem.target.has_classes:  # one row of each class goes first, so that no class is lost
         firsts = np.unique(training.y[order], return_index=True)[1]
         if size < len(firsts):
             raise InputError(f"--sample {size} is too few rows for {len(firsts)} classes")
         order = np.concatenate([order[firsts], np.delete(order, firsts)])
-    rows = np.sort(order[:size])
-    notes = (*training.notes, f"a sample of {size:,} rows")
-    return replace(training, X=training.X[rows], y=training.y[rows], notes=notes)
+    return training.part(problem.kernel, np.sort(order[:size])).noting(f"a sample of {size:,} rows")
 
 
 def _narrowed(training: Training) -> Training:
@@ -132,7 +238,7 @@ def _narrowed(training: Training) -> Training:
         return training
     note = f"left out {counted(unused, 'feature')} that no row uses"
     unscaled = None if training.unscaled is None else _used_columns(training.unscaled)[1]
-    return replace(training, X=X, unscaled=unscaled, columns=used, notes=(*training.notes, note))
+    return replace(training, X=X, unscaled=unscaled, columns=used).noting(note)
 
 
 def _used_columns(X: Sparse) -> tuple[Ints, Sparse]:
@@ -141,13 +247,13 @@ def _used_columns(X: Sparse) -> tuple[Ints, Sparse]:
     return used, sp.csr_matrix((X.data, position, X.indptr), (X.shape[0], len(used)))
 
 
-def _standardised(training: Training) -> Training:
+def standardised(training: Training) -> Training:
+    """The same rows with variance 1 in each feature, and mean 0 if there is room for that."""
     unscaled = training.X
     centre = not is_sparse(unscaled) or math.prod(unscaled.shape) <= MAX_CENTRED_ENTRIES
     X, mean, scale = _standardise(unscaled, slice(None), centre)
     note = "standardised" if centre else "scaled to variance 1, but not centred, to stay sparse"
-    notes = (*training.notes, note)
-    return replace(training, X=X, unscaled=unscaled, mean=mean, scale=scale, notes=notes)
+    return replace(training, X=X, unscaled=unscaled, mean=mean, scale=scale).noting(note)
 
 
 def _standardise(
@@ -169,10 +275,15 @@ def _standardise(
 
 def _moments(X: Matrix) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation, where a constant column gets 1."""
-    from sklearn.preprocessing import StandardScaler
-
     with np.errstate(over="ignore", invalid="ignore"):
-        scaler = StandardScaler(with_mean=False).fit(X)
-    if not np.isfinite(scaler.var_).all():
+        if is_sparse(X):
+            from sklearn.utils.sparsefuncs import mean_variance_axis
+
+            mean, variance = mean_variance_axis(X, axis=0)
+        else:  # importing scikit-learn would double the time on a small table
+            mean, variance = X.mean(axis=0), X.var(axis=0)
+    if not np.isfinite(variance).all():
         raise InputError("a feature is too large to standardise: its variance overflows")
-    return scaler.mean_, scaler.scale_
+    deviation = np.sqrt(variance)
+    constant = deviation <= X.shape[0] * EPS * np.abs(mean)  # the rounding of the mean's own sum
+    return mean, np.where(constant, 1.0, deviation)

@@ -4,20 +4,23 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qpsvm.cli.options import Kind, Settings
+from qpsvm.cli import scores
+from qpsvm.cli.advice import c_unit
+from qpsvm.cli.assessment import Splits, folds
+from qpsvm.cli.names import KERNELS, Target
+from qpsvm.cli.options import Settings
+from qpsvm.cli.problem import Problem
 from qpsvm.cli.training import Training
 from qpsvm.errors import InputError, NotCertifiedError
-from qpsvm.formulations import Formulation
-from qpsvm.kernels import RBF, Kernel, Laplacian
-from qpsvm.runtime.validation import Labels
+from qpsvm.kernels import RBF, Cauchy, Laplacian
+from qpsvm.runtime.validation import Floats, Labels
 
 if TYPE_CHECKING:
-    from sklearn.model_selection import BaseCrossValidator
-
     from qpsvm.selection import Search
 
 FOLDS = 5
@@ -27,42 +30,68 @@ LINEAR_C_STEPS = 4.0 ** np.arange(-5, 4)
 
 
 def tuned(
-    make: partial[Formulation], training: Training, settings: Settings, tol: float
-) -> tuple[partial[Formulation], dict[str, Any]]:
-    """`make` at the best cell of the grid, and an account of the search."""
+    problem: Problem, training: Training, settings: Settings, count: int | None, tol: float
+) -> tuple[Problem, dict[str, Any]]:
+    """`problem` at the best cell of the grid in `count` folds, and an account of the search."""
     from qpsvm.selection import search
 
-    kernel = make.keywords["kernel"]
-    grid, folds = _grid(kernel, training, settings), _folds(training.y, settings.formulation)
+    if problem.target is Target.UNUSED:
+        raise InputError(
+            f"--tune needs a target to score, and --formulation {problem.name} has none"
+        )
+    grid = _grid(problem, training, settings)
+    splits = folds(problem.target, training, count or _fold_count(problem.target, training))
+    by_row = {"group": training.group, "class_weight": training.class_weight}
     run: Callable[..., Search] = partial(
-        search, make.func, y=training.y, grid=grid, refit=False, tol=tol, **make.keywords
+        search,
+        problem.make.func,
+        y=training.y,
+        grid=grid,
+        scoring=_scoring(problem, training),
+        refit=False,
+        tol=tol,
+        **problem.make.keywords,
+        **{name: value for name, value in by_row.items() if value is not None},
     )
     if settings.standardize:
-        found = _standardising_each_fold(run, training, folds)
+        found = _standardising_each_fold(run, training, splits)
     else:
-        found = run(training.X, cv=folds)
+        found = run(training.X, cv=splits)
     best = found.best_params
     at_edge = {name: best[name] in (values[0], values[-1]) for name, values in grid.items()}
     chosen = ", ".join(f"{k}={best[k]:.6g}" + " (the grid's edge)" * at_edge[k] for k in best)
     summary = (
-        f"Tuned {chosen}: {found.scoring} {found.best_score:.4f} in {folds.n_splits}-fold "
+        f"Tuned {chosen}: {found.scoring} {found.best_score:.4f} in {len(splits)}-fold "
         f"cross-validation, the best of {found.mean.size} settings"
     )
     account = {"best": dict(best), found.scoring: found.best_score, "summary": summary}
-    if "gamma" in best:
-        kernel = replace(kernel, gamma=best.pop("gamma"))
-    return partial(make, kernel=kernel, **best), account
+    return problem.at(best), account
+
+
+def _scoring(problem: Problem, training: Training) -> Callable[[Labels, Labels], float] | None:
+    """A score of its own, where accuracy or R² would undo what the options ask for."""
+
+    def negative_pinball_loss(y: Floats, predicted: Floats) -> float:
+        return -(scores.pinball_loss(y, predicted, problem.value("tau")).value or 0.0)
+
+    def weighted_accuracy(y: Labels, predicted: Labels) -> float:
+        return scores.accuracy(y, predicted, factors[np.searchsorted(labels, y)]).value or 0.0
+
+    if (weights := training.weights) is None:
+        return negative_pinball_loss if problem.variant.takes("tau") else None
+    labels, firsts = np.unique(training.y, return_index=True)
+    factors = weights[firsts]
+    return weighted_accuracy
 
 
 def _standardising_each_fold(
-    run: Callable[..., "Search"], training: Training, folds: "BaseCrossValidator"
+    run: Callable[..., "Search"], training: Training, splits: Splits
 ) -> "Search":
     """A search for each fold, on X standardised without its held-out rows, joined into one."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r".* fits failed")  # each search calls its fold number 0
         searches = [
-            run(training.standardised_by(train), cv=[(train, test)])
-            for train, test in folds.split(training.X, training.y)
+            run(training.standardised_by(train).X, cv=[(train, test)]) for train, test in splits
         ]
     found = replace(
         searches[0],
@@ -80,32 +109,36 @@ def _standardising_each_fold(
     return found
 
 
-def _grid(kernel: Kernel, training: Training, settings: Settings) -> dict[str, list[float]]:
+def _grid(problem: Problem, training: Training, settings: Settings) -> dict[str, list[float]]:
     grid = {}
-    local = isinstance(kernel, RBF | Laplacian)
-    if settings.C is None and settings.formulation != Kind.hard:
-        # In regression the multipliers, which C bounds, have the units of y.
-        unit = (training.y.std() or 1.0) if settings.formulation == Kind.svr else 1.0
-        grid["C"] = (unit * (C_STEPS if local else LINEAR_C_STEPS)).tolist()
-    if settings.gamma is None and hasattr(kernel, "gamma"):
+    local = isinstance(problem.kernel, RBF | Laplacian | Cauchy)
+    if settings.C is None and problem.variant.takes("C"):
+        grid["C"] = (c_unit(problem, training) * (C_STEPS if local else LINEAR_C_STEPS)).tolist()
+    parameters = signature(KERNELS[settings.kernel.lower()]).parameters
+    is_open = (settings.gamma, settings.sigma, settings.width) == (None,) * 3 and not settings.clip
+    if is_open and {"gamma", "width"} & parameters.keys():
         usual = RBF().fit(training.X).gamma  # type: ignore[attr-defined]
-        if isinstance(kernel, Laplacian):  # its distance is not squared
+        if isinstance(problem.kernel, Laplacian):  # its distance is not squared
             usual = (usual / training.X.shape[1]) ** 0.5
-        grid["gamma"] = (usual * (GAMMA_STEPS if local else GAMMA_STEPS[1:4])).tolist()
+        gammas = usual * (GAMMA_STEPS if local else GAMMA_STEPS[1:4])
+        name, values = ("gamma", gammas) if "gamma" in parameters else ("width", gammas**-0.5)
+        grid[name] = values.tolist()
     if not grid:
-        raise InputError("--tune has nothing to choose: C and gamma are given, or do not apply")
+        raise InputError(
+            "--tune has nothing to choose: C and gamma are given, or do not apply. "
+            "--cv 5 cross-validates at the given parameters"
+        )
     return grid
 
 
-def _folds(y: Labels, kind: Kind) -> "BaseCrossValidator":
-    """Shuffled folds, since files are often sorted; fewer of them if the rows are too few."""
-    from sklearn.model_selection import KFold, StratifiedKFold
-
-    if kind == Kind.svr:
-        splitter, count, need = KFold, len(y) // 2, "four rows"
+def _fold_count(target: Target, training: Training) -> int:
+    """Five, or fewer if the rows are too few for each fold to be scored."""
+    if training.group is not None:
+        count, need = len(np.unique(training.group)), "two groups"
+    elif target.has_classes:
+        count, need = np.unique(training.y, return_counts=True)[1].min(), "two rows of each class"
     else:
-        smallest = np.unique(y, return_counts=True)[1].min()
-        splitter, count, need = StratifiedKFold, int(smallest), "two rows of each class"
+        count, need = len(training.y) // 2, "four rows"
     if count < 2:
         raise InputError(f"--tune needs at least {need}")
-    return splitter(min(FOLDS, count), shuffle=True, random_state=0)
+    return min(FOLDS, int(count))
