@@ -1,7 +1,7 @@
 """A model's score beside a constant's, on its training rows or by cross-validation."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,23 +45,28 @@ def on_training_rows(problem: Problem, training: Training, model: Model) -> Asse
 
 def cross_validated(problem: Problem, training: Training, splits: Splits, tol: float) -> Assessment:
     """Each row is predicted by a certified fit to the other folds, and all are scored together."""
-    predicted, constants = [], []
+    constants = np.empty(len(training.y), _constant(problem, training).dtype)
+    fold = np.empty(len(training.y), np.int64)
+    for number, (train, test) in enumerate(splits):
+        constants[test] = _constant(problem, replace(training, y=training.y[train]))
+        fold[test] = number
+    predicted = held_out(problem, training, splits, tol)
+    title = f"{len(splits)}-fold cross-validation:"
+    return _assessed(title, problem, training, predicted, constants, fold)
+
+
+def held_out(problem: Problem, training: Training, splits: Splits, tol: float) -> Labels:
+    """The prediction for each row, by a fit that was prepared and solved without its fold."""
+    predicted = []
     for number, (train, test) in enumerate(splits, 1):
         whole = training.standardised_by(train)
-        known = whole.part(problem.kernel, train)
         try:
-            model = fitted(problem, known, tol).model
+            model = fitted(problem, whole.part(problem.kernel, train), tol).model
+            predicted.append(model.predict(problem.kernel.subset(whole.X, test, train)))
         except QPSVMError as error:
             error.args = (f"fold {number} of {len(splits)}: {error}",)
             raise
-        predicted.append(model.predict(problem.kernel.subset(whole.X, test, train)))
-        constants.append(np.repeat(_constant(problem, known), len(test)))
-
-    order = np.argsort(np.concatenate([test for _, test in splits]))
-    fold = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-    predictions = (np.concatenate(each)[order] for each in (predicted, constants))
-    title = f"{len(splits)}-fold cross-validation:"
-    return _assessed(title, problem, training, *predictions, fold=fold[order])
+    return np.concatenate(predicted)[np.argsort(np.concatenate([test for _, test in splits]))]
 
 
 def folds(target: Target, training: Training, count: int) -> Splits:

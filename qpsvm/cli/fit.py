@@ -56,7 +56,7 @@ def fit(
         paths.require_output("--save", save, file)
     elif cv is None or probability:
         raise InputError("fit needs --save MODEL, unless it is only to cross-validate with --cv K")
-    problem = problem_of(settings)
+    problem = asked = problem_of(settings)
     if probability and problem.target is not Target.PAIRS:
         able = ", ".join(name for name, each in FORMULATIONS.items() if each.target is Target.PAIRS)
         raise InputError(
@@ -67,6 +67,7 @@ def fit(
     data = paths.read(file, reading)
     training = prepare(data, problem, settings, say)
     report: dict[str, Any] = {"formulation": problem.name, "data": account(data, training)}
+    found = None
     if tune:
         problem, report["tuning"] = tuned(problem, training, settings, cv, tol)
         say(report["tuning"]["summary"])
@@ -92,8 +93,7 @@ def fit(
             "training": found.to_dict(),
             "model": str(save),
         }
-    default_c = settings.C is None and not tune
-    report["advice"] = advice(problem, training, found if default_c else None)
+    report["advice"] = advice(asked, problem, training, found)
     for line in report["advice"]:
         say(line)
     if as_json:
