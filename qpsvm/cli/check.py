@@ -15,7 +15,7 @@ from qpsvm.checks import CrossCheck, SideBySide, compare, cross_check
 from qpsvm.cli import paths
 from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
 from qpsvm.cli.problem import problem
-from qpsvm.cli.training import Training, account, prepare
+from qpsvm.cli.training import Training, account, prepare, suited
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import Formulation
 from qpsvm.formulations.signs import Make
@@ -81,8 +81,9 @@ def check(
 
     checks, reports, agreed = [], [], []
     for name, chosen in EXAMPLES if file is None else [("", settings)]:
-        make = problem(chosen)
         data = datasets.load(name) if file is None else paths.read(file, reading)
+        chosen = suited(chosen, data)
+        make = problem(chosen)
         training = prepare(data, chosen, say)
         svm = _declared(make, training, data, chosen)
         if proved:

@@ -14,7 +14,7 @@ import typer
 from qpsvm.cli import paths
 from qpsvm.cli.options import Kind, Reading, Settings, Tolerance
 from qpsvm.cli.problem import problem
-from qpsvm.cli.training import Training, account, prepare
+from qpsvm.cli.training import Training, account, prepare, suited
 from qpsvm.cli.tuning import tuned
 from qpsvm.datasets.dataset import counted
 from qpsvm.formulations import Formulation
@@ -43,10 +43,11 @@ def fit(
 ) -> int:
     """Fit a certified model and save it. More than two classes are fitted one against one."""
     paths.require_output("--save", save, file)
-    make = problem(settings)
     say = partial(typer.echo, err=as_json)
 
     data = paths.read(file, reading)
+    settings = suited(settings, data)
+    make = problem(settings)
     training = prepare(data, settings, say)
     report: dict[str, Any] = {"data": account(data, training)}
     if tune:
@@ -73,6 +74,7 @@ def fit(
         model,
         classes=model.classes if training.classes is None else training.classes,
         feature_names=data.feature_names,
+        inputs=data.schema.inputs,
         mean=training.mean,
         scale=training.scale,
         metadata={"schema": asdict(data.schema), "one_against_the_rest": rest},

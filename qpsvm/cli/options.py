@@ -35,6 +35,15 @@ class Reading:
     ignore: Annotated[
         list[str] | None, _file(metavar="COLUMN", help="Leave a column out. May be repeated.")
     ] = None
+    keep: Annotated[
+        list[str] | None,
+        _file(metavar="COLUMN", help="Use a column that looks like an id. May be repeated."),
+    ] = None
+    missing: Annotated[
+        str | None,
+        _file(metavar="drop|median", help="Drop the rows with a missing cell, or fill it."),
+    ] = None
+    sheet: Annotated[str | None, _file(metavar="NAME", help="The sheet of a workbook.")] = None
     header: Annotated[
         bool | None, _file("--header/--no-header", help="Whether the first row holds names.")
     ] = None

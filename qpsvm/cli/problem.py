@@ -8,7 +8,7 @@ from typing import Any
 from qpsvm.cli.options import Settings
 from qpsvm.errors import InputError
 from qpsvm.formulations import EpsilonSVR, Formulation, HardMargin, SoftMargin
-from qpsvm.kernels import RBF, Kernel, Laplacian, Linear, Polynomial
+from qpsvm.kernels import RBF, Kernel, Laplacian, Linear, Polynomial, Precomputed
 from qpsvm.runtime.validation import option
 
 KERNELS: dict[str, Callable[..., Kernel]] = {
@@ -17,6 +17,7 @@ KERNELS: dict[str, Callable[..., Kernel]] = {
     "polynomial": Polynomial,
     "rbf": RBF,
     "laplacian": Laplacian,
+    "precomputed": Precomputed,
 }
 FORMULATIONS: dict[str, tuple[Callable[..., Formulation], dict[str, Any]]] = {
     "hard": (HardMargin, {}),

@@ -12,8 +12,9 @@ from qpsvm.cli.options import Kind, Settings
 from qpsvm.datasets import Dataset
 from qpsvm.datasets.columns import folded
 from qpsvm.datasets.dataset import counted, listed
+from qpsvm.datasets.gaps import refilled
 from qpsvm.errors import InputError, TooLargeError
-from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, Sparse, dense, is_sparse
+from qpsvm.runtime.validation import Floats, Ints, Labels, Mask, Matrix, Sparse, dense, is_sparse
 
 MAX_CLASSES = 1000
 MAX_CENTRED_ENTRIES = 2**24  # centring fills a sparse matrix in: 128 MiB
@@ -32,16 +33,37 @@ class Training:
     scale: Floats | None = None
     columns: Ints | None = None  # those of the file that X has, if not all
     unscaled: Matrix | None = None  # with --standardize, X as it was before
+    filled: Mask | None = None  # with --missing median, the entries of X that are medians
 
-    def standardised_by(self, rows: Ints) -> Matrix:
-        """All of X, standardised in the same way, but with the moments of `rows` alone."""
-        return _standardise(self.unscaled, rows, centre=self.mean is not None)[0]
+    @property
+    def uses_all_rows(self) -> bool:
+        """Whether X holds statistics of all rows, so that each fold needs `prepared_by`."""
+        return self.unscaled is not None or self.filled is not None
+
+    def prepared_by(self, rows: Ints) -> Matrix:
+        """All of X, prepared in the same way, but with the medians and moments of `rows` alone."""
+        X = self.X if self.unscaled is None else self.unscaled
+        X = X if self.filled is None else refilled(X, self.filled, rows)
+        return X if self.unscaled is None else _standardise(X, rows, self.mean is not None)[0]
+
+
+def suited(settings: Settings, data: Dataset) -> Settings:
+    """`settings`, with the kernel that a file in LIBSVM's precomputed layout holds."""
+    if not data.schema.serials:
+        return settings
+    chosen = settings.kernel.lower() not in (Settings.kernel, "precomputed")
+    if chosen or settings.standardize or settings.sample is not None:
+        raise InputError(
+            f"{data.source} holds a precomputed kernel, so --kernel, --standardize and --sample do "
+            "not apply. If its values are features, read it with --zero-based"
+        )
+    return replace(settings, kernel="precomputed")
 
 
 def prepare(data: Dataset, settings: Settings, say: Callable[[str], None]) -> Training:
     """Apply --positive, --sample and --standardize, in that order, and `say` what the data are."""
     say(f"Read {data}")
-    training = Training(*data)
+    training = Training(data.X, data.y, filled=data.filled)  # type: ignore[arg-type]
     classifies = settings.formulation != Kind.svr
     if settings.positive is not None:
         training = _against_the_rest(training, settings.positive)
@@ -123,7 +145,8 @@ def _sampled(training: Training, size: int, classifies: bool) -> Training:
         order = np.concatenate([order[firsts], np.delete(order, firsts)])
     rows = np.sort(order[:size])
     notes = (*training.notes, f"a sample of {size:,} rows")
-    return replace(training, X=training.X[rows], y=training.y[rows], notes=notes)
+    filled = None if training.filled is None else training.filled[rows]
+    return replace(training, X=training.X[rows], y=training.y[rows], filled=filled, notes=notes)
 
 
 def _narrowed(training: Training) -> Training:

@@ -37,7 +37,7 @@ def tuned(
     run: Callable[..., Search] = partial(
         search, make.func, y=training.y, grid=grid, refit=False, tol=tol, **make.keywords
     )
-    if settings.standardize:
+    if training.uses_all_rows:
         found = _standardising_each_fold(run, training, folds)
     else:
         found = run(training.X, cv=folds)
@@ -57,11 +57,11 @@ def tuned(
 def _standardising_each_fold(
     run: Callable[..., "Search"], training: Training, folds: "BaseCrossValidator"
 ) -> "Search":
-    """A search for each fold, on X standardised without its held-out rows, joined into one."""
+    """A search for each fold, on X prepared without its held-out rows, joined into one."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r".* fits failed")  # each search calls its fold number 0
         searches = [
-            run(training.standardised_by(train), cv=[(train, test)])
+            run(training.prepared_by(train), cv=[(train, test)])
             for train, test in folds.split(training.X, training.y)
         ]
     found = replace(

@@ -8,6 +8,7 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
+from qpsvm.model.inputs import Input, are_valid
 from qpsvm.model.weights import count_features
 from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, flag, is_sparse
 
@@ -34,6 +35,7 @@ class Fields:
     thresholds: Floats | None = None
     columns: Ints | None = None
     beta: Floats | None = None
+    inputs: tuple[Input, ...] | None = None
 
     def check(self) -> None:
         """The compiled kernels trust shapes, so those of a file must agree with each other."""
@@ -76,6 +78,12 @@ class Fields:
             raise InputError(f"the model's counts do not add up to its {size} vectors")
         if self.columns is not None and not _are_positions(self.columns, d or 0):
             raise InputError(f"the model's columns are not among its {d} features")
+        if self.inputs is not None and not are_valid(self._inputs, d):
+            raise InputError(f"the model's inputs do not describe its {d} features")
+
+    @property
+    def _inputs(self) -> list[Input]:
+        return [Input(*each) for each in self.inputs or ()]  # a file has them as plain lists
 
     @property
     def _n_weights(self) -> int:

@@ -13,6 +13,7 @@ from qpsvm.kernels import Linear
 from qpsvm.model import archive, encoding
 from qpsvm.model.fields import Fields
 from qpsvm.model.functions import Function, function_of
+from qpsvm.model.inputs import encoded
 from qpsvm.model.pairs import winners
 from qpsvm.model.polynomial import WrittenPolynomial, multiplied_out
 from qpsvm.runtime.cached import cached_property
@@ -62,6 +63,9 @@ class Model(Fields):
         The cuts between ordered classes: a point's level is the number of them that f reaches.
     columns, beta : ndarray or None
         For a semiparametric model, f also has the term Σ betaⱼ·x[columnsⱼ].
+    inputs : tuple or None
+        The name, categories and fill value of each column of a training table with text or gaps.
+        X may then be such a table, or its features.
     """
 
     def decision_function(self, X: Samples) -> Floats:
@@ -151,6 +155,8 @@ class Model(Fields):
         return X / self.scale
 
     def _checked(self, X: Any) -> Matrix:  # a DataFrame may be any library's
+        if self.inputs:
+            X = encoded(X, self._inputs)
         names = column_names(X)
         if self.feature_names and names and names != self.feature_names:
             if missing := [name for name in self.feature_names if name not in names]:
