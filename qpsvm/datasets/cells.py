@@ -1,82 +1,129 @@
-"""Turn a parsed column into numbers or labels, or say which cell stands in the way."""
+"""Turn a parsed column into numbers, categories or labels, or say which cell stands in the way."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from qpsvm.datasets.columns import folded
 from qpsvm.datasets.dataset import whole_if_possible
-from qpsvm.datasets.layout import MISSING, NUMBER
+from qpsvm.datasets.layout import NUMBER
 from qpsvm.errors import InputError
-from qpsvm.runtime.validation import Array
+from qpsvm.model.inputs import NO_NUMBER, folded, is_missing, spellings
+from qpsvm.runtime.validation import Floats, Labels, Mask
 
-Place = Callable[[int], str]  # the line and column of a row's cell, in words
+MAX_GRADES = 10  # so few values, as in 2, 4 and "more", lose little as categories
 
-
-def numbers(column: pd.Series, decimal: str, place: Place) -> Array:
-    """The column as finite floats."""
-    values = _floats(column, decimal)
-    good = np.isfinite(values)
-    if good.all():
-        return values
-    row = int(good.argmin())
-    cell = "" if pd.isna(column.iloc[row]) else str(column.iloc[row]).strip()
-    if not cell:
-        raise InputError(f"{place(row)} is empty")
-    hint = ""
-    if NUMBER.fullmatch(cell) and (mark := "," if decimal == "." else ".") in cell:
-        hint = (
-            f" with the decimal mark {decimal!r}. Remove thousands separators, or set the "
-            f"decimal option to {mark!r}"
-        )
-    elif not good.any():
-        hint = ". A column of text must be named in the target or the ignore option"
-    raise InputError(f"{place(row)}: {cell[:60]!r} is not a finite number{hint}")
+# Numbers in a dress that is not read. As categories they would silently lose their order.
+_AMOUNT = re.compile(r"[-−+(<>~]?[$€£¥]? ?[-−]?\d[\d.,'’\s]*[-)]? ?[%$€£¥]?|[-+]?inf(inity)?", re.I)
+_MEASURE = re.compile(rf"(?:[A-Z]{{3}} )?{NUMBER.pattern} ?[^\d\s]{{0,4}}")
 
 
-def labels(column: pd.Series, decimal: str, place: Place, known: Sequence[str]) -> Array:
-    """The column as numbers if it mostly is, else as text, in the `known` spelling if any."""
-    if column.dtype.kind in "iuf":
-        return whole_if_possible(numbers(column, decimal, place))
-    codes, cells = pd.factorize(column.fillna(""))
-    if not known and np.isfinite(_floats(pd.Series(cells), decimal))[codes].mean() >= 0.5:
-        return whole_if_possible(numbers(column, decimal, place))
+class Cells:
+    """A column of a table. `place` puts the line and column of a row's cell into words.
 
-    def first(code: int) -> str:
-        return place(int((codes == code).argmax()))
+    Attributes
+    ----------
+    values : ndarray
+        The cells as numbers, with NaN for any other.
+    absent : ndarray
+        Which are empty, or a mark such as "?".
+    words : ndarray
+        Which are neither absent nor finite numbers.
+    """
 
-    spelling = {folded(label): label for label in known}
-    texts = [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
-    seen: dict[str, int] = {}
-    for code, text in enumerate(texts):
-        key = folded(text)
-        if key in MISSING:
-            raise InputError(
-                f"{first(code)}" + (f": {text!r} is no label" if text else " is empty")
+    def __init__(self, column: pd.Series, decimal: str, place: Callable[[int], str]) -> None:
+        self.column, self.decimal, self.place = column, decimal, place
+        self.values: Floats
+        self.absent: Mask
+        if column.dtype.kind in "iuf":
+            self.values = column.to_numpy(np.float64, na_value=np.nan)
+            self.absent = np.isnan(self.values)
+        else:
+            codes, texts = spellings(column)
+            numbers = _floats(texts, decimal)
+            absent = np.array([is_missing(text) for text in texts])
+            dashes = np.array([text.lower() in NO_NUMBER for text in texts])
+            if np.isfinite(numbers).any() and (absent | dashes | np.isfinite(numbers)).all():
+                absent |= dashes
+            self.values, self.absent = numbers[codes], absent[codes]
+        self.words = ~(self.absent | np.isfinite(self.values))
+
+    def tally(self, rows: Mask | bool = True) -> dict[str, int]:
+        """How often each text occurs among those of `rows` that are not absent."""
+        codes, texts = spellings(self.column[rows & ~self.absent])
+        counts: dict[str, int] = {}
+        for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+            counts[text] = counts.get(text, 0) + count
+        return counts
+
+    def is_text(self) -> bool:
+        """Whether the column holds words, and not numbers of which some are spoilt."""
+        if not self.words.any():
+            return False
+        counts = self.tally()
+        few = len(counts) <= MAX_GRADES
+        words = {
+            text: count
+            for text, count in counts.items()
+            if not (NUMBER.fullmatch(text) or _AMOUNT.fullmatch(text))
+            and (few or not _MEASURE.fullmatch(text))
+        }
+        if 2 * sum(words.values()) > sum(counts.values()):
+            return True
+        # A grade comes about as often as the others, and a slip of the pen does not.
+        rare = max(2, sum(counts.values()) / MAX_GRADES)
+        return few and min(words.values(), default=0) >= rare
+
+    def require_numbers(self, advice: str = "") -> None:
+        """Refuse the first cell that is neither absent nor a finite number."""
+        if not self.words.any():
+            return
+        row = int(self.words.argmax())
+        cell = self.text(row)
+        if NUMBER.fullmatch(cell) and (mark := "," if self.decimal == "." else ".") in cell:
+            advice = (
+                f" with the decimal mark {self.decimal!r}. Remove thousands separators, or use "
+                f"--decimal {mark!r}"
             )
-        if any(unicodedata.category(character) == "Cc" for character in text):
-            raise InputError(f"{first(code)}: {text[:60]!r} has a line break or control character")
-        texts[code] = spelling.get(key, text)
-        if texts[twin := seen.setdefault(key, code)] != texts[code]:
-            raise InputError(
-                f"{first(code)} has {text!r}, but {first(twin)} has {texts[twin]!r}. "
-                "Give each class one spelling"
-            )
-    return np.array(texts)[codes]
+        raise InputError(f"{self.place(row)}: {cell[:60]!r} is not a finite number{advice}")
+
+    def text(self, row: int) -> str:
+        """One cell, without padding."""
+        return "" if pd.isna(cell := self.column.iloc[row]) else str(cell).strip()
+
+    def labels(self, rows: Mask, known: Sequence[str]) -> Labels:
+        """`rows` as numbers if they mostly are, else as text, in the `known` spelling if any."""
+        if self.column.dtype.kind in "iuf" or not known and self.words[rows].mean() <= 0.5:
+            self.require_numbers()
+            return whole_if_possible(self.values[rows])
+        codes, texts = spellings(self.column[rows])
+
+        def first(code: int) -> str:
+            return self.place(int(np.flatnonzero(rows)[(codes == code).argmax()]))
+
+        spelling = {folded(label): label for label in known}
+        seen: dict[str, int] = {}
+        for code, text in enumerate(texts):
+            key = folded(text)
+            if any(unicodedata.category(character) == "Cc" for character in text):
+                raise InputError(
+                    f"{first(code)}: {text[:60]!r} has a line break or control character"
+                )
+            texts[code] = spelling.get(key, text)
+            if texts[twin := seen.setdefault(key, code)] != texts[code]:
+                raise InputError(
+                    f"{first(code)} has {text!r}, but {first(twin)} has {texts[twin]!r}. "
+                    "Give each class one spelling"
+                )
+        return np.array(texts)[codes]
 
 
-def unfilled(column: pd.Series) -> bool:
-    """Whether every cell is empty or a mark such as "?"."""
-    return all(folded(str(cell)) in MISSING for cell in column.dropna().unique())
-
-
-def _floats(column: pd.Series, decimal: str) -> Array:
-    """The column's values, with NaN for each cell that is no number."""
-    if column.dtype.kind not in "iuf":
-        text = column.astype(str).str.strip().str.replace("−", "-")
-        if decimal == ",":  # a swap, so that a point makes the cell no number
-            text = text.str.translate(str.maketrans(",.", ".,"))
-        column = text.where(pd.to_numeric(text, errors="coerce").notna())  # float() rounds better
-    return column.to_numpy(np.float64, na_value=np.nan)
+def _floats(texts: Sequence[str], decimal: str) -> Floats:
+    """The value of each text, or NaN if it is no number."""
+    text = pd.Series(texts, dtype=object).str.replace("−", "-")
+    if decimal == ",":  # a swap, so that a point makes the cell no number
+        text = text.str.translate(str.maketrans(",.", ".,"))
+    numbers = text.where(pd.to_numeric(text, errors="coerce").notna())  # float() rounds better
+    return numbers.to_numpy(np.float64, na_value=np.nan)

@@ -1,19 +1,25 @@
-"""Decide which columns of a table are the features and which is the target."""
+"""Find the columns of a table by name or number, and match them to a training file's."""
 
-import unicodedata
+import shlex
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from qpsvm.datasets.dataset import Schema, counted, listed
 from qpsvm.errors import InputError
+from qpsvm.model.inputs import folded
 
 TARGET_NAMES = ("class", "label", "target")
 
 
-def folded(text: str) -> str:
-    """`text` without what a reader would not count as a difference: case, padding, a final stop."""
-    visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split()).rstrip(".")
+@dataclass(frozen=True)
+class Choices:
+    """What the user said of a table. These are arguments of `read`."""
+
+    target: str | int | None
+    ignore: Sequence[str | int]
+    keep: Sequence[str | int]
+    missing: str | None
+    header: bool | None
 
 
 class Columns:
@@ -25,9 +31,18 @@ class Columns:
         for k, name in enumerate(names or ()):
             self._named.setdefault(folded(name), []).append(k)
 
+    def name(self, k: int) -> str:
+        """The name of column `k`, which may be empty."""
+        return self.names[k] if self.names else ""
+
     def title(self, k: int) -> str:
         """What messages call column `k`."""
-        return f"column {self.names[k]!r}" if self.names and self.names[k] else f"column {k + 1}"
+        return f"column {self.name(k)!r}" if self.name(k) else f"column {k + 1}"
+
+    def ways_out(self, k: int, use: str) -> str:
+        """The two options that settle whether column `k` is used."""
+        word = shlex.quote(self.name(k) or str(k + 1))
+        return f"leave the column out with --ignore {word}, or use it as {use} with --keep {word}"
 
     def find(self, column: str | int) -> int:
         """The position of a column that is given by its name, or by its number from 1."""
@@ -41,43 +56,23 @@ class Columns:
         names = f": {listed([repr(name) for name in self.names])}" if self.names else ""
         raise InputError(f"it has no column {column!r}; its columns are 1 to {self.width}{names}")
 
-    def choose(self, target: str | int | None, ignore: Sequence[str | int]) -> Schema:
-        """The roles of the columns of a training file."""
-        ignored = set(map(self.find, ignore))
-        kept = [k for k in range(self.width) if k not in ignored]
-        if len(kept) < 2:
-            raise InputError(
-                f"it has {counted(len(kept), 'column')} to use, but a feature and a "
-                "target are needed"
-            )
-        likely = [k for name in TARGET_NAMES for k in self._named.get(name, ()) if k in kept]
+    def default_target(self, used: Sequence[int]) -> int:
+        """The one of the `used` columns that is named like a target, or else the last."""
+        likely = [k for name in TARGET_NAMES for k in self._named.get(name, ()) if k in used]
         if not likely and "x" not in self._named:  # beside an x, y may be a coordinate
-            likely = [k for k in self._named.get("y", ()) if k in kept]
-        default = likely[0] if len(likely) == 1 else kept[-1]
-        position = default if target is None else self.find(target)
-        if position in ignored:
-            raise InputError(f"{self.title(position)} cannot be both the target and ignored")
-        for k in kept if self.names else ():
-            if not self.names or not self.names[k]:
-                raise InputError(
-                    f"column {k + 1} has no name. Name it, or if it holds row "
-                    "numbers leave it out with the ignore option"
-                )
-            self.find(self.names[k])  # a repeated name could not be matched in a test file
-        return Schema(len(kept) - 1, self.names, position, sorted(ignored))
+            likely = [k for k in self._named.get("y", ()) if k in used]
+        return likely[0] if len(likely) == 1 else used[-1]
 
-    def match(
-        self, like: Schema, target: str | int | None, ignore: Sequence[str | int]
-    ) -> tuple[list[int], int | None]:
+    def match(self, like: Schema, given: Choices) -> tuple[list[int], int | None]:
         """The positions of the training file's features, and of the target if there is one."""
-        position = None if target is None else self.find(target)
+        position = None if given.target is None else self.find(given.target)
         if like.names and self.names:
             if position is None and like.target is not None:
                 name = like.names[like.target]
                 position = self.find(name) if folded(name) in self._named else None
             return [self.find(like.names[k]) for k in like.features], position
 
-        others = {position, *map(self.find, ignore)}
+        others = {position, *map(self.find, given.ignore)}
         kept = [k for k in range(self.width) if k not in others]
         if len(kept) == like.n_features:
             return kept, position
@@ -87,5 +82,6 @@ class Columns:
             return [kept[k] for k in like.features], kept[like.target or 0]
         raise InputError(
             f"it has {counted(len(kept), 'column')} and no names to match, but the "
-            f"training file has {counted(like.n_features, 'feature')}"
+            f"training file has {counted(like.n_features, 'feature')}. Name any other "
+            "column with --target or --ignore"
         )

@@ -2,28 +2,32 @@
 
 import io
 import re
+from itertools import islice
 
 import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.datasets.dataset import Dataset, Schema, counted, whole_if_possible
-from qpsvm.datasets.layout import NUMBER
+from qpsvm.datasets.layout import NUMBER, SAMPLE_ROWS, lines_of
 from qpsvm.errors import InputError, TooLargeError
+from qpsvm.runtime.validation import Floats, Ints, require_room
 
 # A weight vector this long takes 256 MiB.
 MAX_FEATURE_INDEX = 2**25
+ASYMMETRY = 1e-4  # the most that writing a kernel with few digits explains, as a share of its size
 
 _VALUE = r"[^\s,;:]+(?:,\d+)*"  # with commas too, for those to be refused as LIBSVM
 _START = re.compile(rf"\s*(?:{_VALUE}\s+)?(?:qid:\d+\s+)?-?\d+:{_VALUE}(?:\s+\d+:|\s*#|\s*$)")
 _UNLABELLED = re.compile(r"(?:\s*#.*\n)*\s*\d+:")
+_MULTI_LABEL = re.compile(r"^[^\S\n]*\d+(?:, ?\d+)+(?:[^\S\n]+\d+:[^\s,]+)+[^\S\n]*$", re.MULTILINE)
 _FORMAT = "a LIBSVM line is a number, then index:value pairs with rising indices"
 
 
-def recognises(lines: dict[int, str]) -> bool:
-    """Whether a file with these first lines is in this format. One "Saved 12:30" is not enough."""
-    votes = [
-        bool(_START.match(line)) for line in lines.values() if not NUMBER.fullmatch(line.strip())
-    ]
+def recognises(text: str) -> bool:
+    """Whether most of the first lines are in this format. One "Saved 12:30" is not enough."""
+    lines = (line.strip() for line in lines_of(text))
+    first = islice((line for line in lines if line and line[0] != "#"), SAMPLE_ROWS)
+    votes = [bool(_START.match(line)) for line in first if not NUMBER.fullmatch(line)]
     return any(votes) and 2 * sum(votes) >= len(votes)
 
 
@@ -32,13 +36,19 @@ def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Datas
     labelled = like is None or not _UNLABELLED.match(text)
     text = text if labelled else _with_labels(text)
     X, y = _parse(text)
+    labels = whole_if_possible(y) if labelled else None
+    serials = like.serials if like else () if zero_based else _serials(X)
+    if len(serials):
+        schema = Schema(len(serials), serials=serials)
+        K = _kernel(X, np.array(serials), symmetric=like is None)
+        return Dataset(K, labels, source, "LIBSVM label", schema, ["a precomputed kernel"])
     uses_zero = X.nnz > 0 and X.indices.min() == 0
     zero_based = bool(zero_based or (like.zero_based if like else uses_zero))
     if uses_zero and not zero_based:
         raise InputError(
             f"line {_line_of_entry(text, X, X.indices.argmin())} has the index 0, but "
             "the training file was read from index 1. If both count from 0, read the "
-            "training file with the zero-based option"
+            "training file with --zero-based"
         )
     first = 0 if zero_based else 1
     found = X.shape[1] - first
@@ -51,12 +61,42 @@ def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Datas
         notes.append(f"the training file has only {expected:,} features")
     return Dataset(
         X,
-        whole_if_possible(y) if labelled else None,
+        labels,
         source,
         "LIBSVM label",
         Schema(X.shape[1], zero_based=zero_based),
         notes,
     )
+
+
+def _serials(X: sp.csr_matrix) -> list[int]:
+    """The serial numbers at index 0, if X is laid out as a kernel: a column for each of them."""
+    n, width = X.shape
+    if not 1 < n < width:
+        return []
+    serials = X[:, 0].toarray().ravel()
+    if len(np.unique(serials)) < n or (serials % 1).any() or serials.min() < 1:
+        return []
+    # Some rows of a larger kernel still have all its columns; sparse features do not.
+    fits = serials.max() < width and (width == n + 1 or X.nnz == n * width)
+    return serials.astype(np.int64).tolist() if fits else []
+
+
+def _kernel(X: sp.csr_matrix, serials: Ints, symmetric: bool) -> Floats:
+    """K(rows, training rows), where index j holds the training row with the serial number j."""
+    if X.shape[1] <= serials.max():
+        raise InputError(
+            f"its last index is {X.shape[1] - 1}, but the precomputed kernel of the training file "
+            f"needs values up to index {serials.max()}"
+        )
+    require_room("Its precomputed kernel", (X.shape[0], len(serials)), "Use fewer rows.")
+    K: Floats = X[:, serials].toarray()
+    if symmetric and abs(K - K.T).max() > ASYMMETRY * abs(K).max():
+        raise InputError(
+            "it is laid out as a precomputed kernel, but is not symmetric. Correct it, or if its "
+            "values are features, read it with --zero-based"
+        )
+    return K
 
 
 def _with_labels(text: str) -> str:
@@ -79,6 +119,12 @@ def _parse(text: str) -> tuple[sp.csr_matrix, np.ndarray]:
         line = content.count(b"\n", 0, stream.tell() - 1) + 1  # it stopped after the bad line
         if isinstance(error, OverflowError):
             raise _too_large(line) from None
+        if several := _MULTI_LABEL.search(text):
+            line = text.count("\n", 0, several.start()) + 1
+            raise InputError(
+                f"line {line} has several labels, and a multi-label file cannot be fitted. Write "
+                "a file for each label; or if that is a decimal comma, make it a point"
+            ) from None
         raise InputError(f"line {line}: {_culprit(error)}{_FORMAT}") from None
     if X.shape[1] - 1 > MAX_FEATURE_INDEX:
         raise _too_large(_line_of_entry(text, X, X.indices.argmax()))

@@ -1,119 +1,170 @@
-"""Tables: CSV and its kin, parsed by pandas."""
+"""From a parsed table of any format to features and targets."""
 
-import io
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from qpsvm.datasets import cells
-from qpsvm.datasets.columns import Columns
+from qpsvm.datasets import roles
+from qpsvm.datasets.cells import Cells
+from qpsvm.datasets.columns import Choices, Columns
 from qpsvm.datasets.dataset import Dataset, Schema, counted, listed
-from qpsvm.datasets.layout import NUMBER, Layout, undecided
+from qpsvm.datasets.gaps import median
+from qpsvm.datasets.layout import undecided
 from qpsvm.errors import InputError
-
-# Before pandas 3.1, which deprecates this option, the default drops the digits after many zeros.
-_OLD = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-_EXACT = {"float_precision": "round_trip"} if _OLD else {}
-_COMMENT = re.compile(r"\n# .*")  # below the header a blank must follow, as "#1" may be a label
+from qpsvm.model.inputs import indicators
+from qpsvm.runtime.validation import Floats, Ints, Mask, require_room
 
 
-def read(
-    text: str,
-    source: str,
-    layout: Layout,
-    target: str | int | None,
-    ignore: Sequence[str | int],
-    like: Schema | None,
-) -> Dataset:
-    """Parse `text`, and check every cell that is used."""
-    columns = Columns(layout.names, layout.width)
-    if like is None:
-        schema = columns.choose(target, ignore)
-        features, position = schema.features, schema.target
-    else:
-        schema = like
-        features, position = columns.match(like, target, ignore)
-    headless = layout.guessed and not layout.names
-    if (
-        headless
-        and like
-        and like.names
-        and {like.names[k] for k in like.features} <= {*layout.first_row}
-    ):
-        raise undecided(layout.start + 1)
-    frame, comments = _parse(text, layout)
+@dataclass(frozen=True)
+class Table:
+    """What a parser gives. The columns of `frame` are numbered from 0."""
+
+    frame: pd.DataFrame
+    names: Sequence[str] | None
+    lines: Ints  # where each row is in the file, counted in `unit`s
+    decimal: str = "."
+    notes: Sequence[str] = ()
+    nominal: Collection[int] = ()  # the columns that the file declares to be categories
+    unit: str = "line"
+
+
+def read(table: Table, source: str, given: Choices, like: Schema | None) -> Dataset:
+    """Give each column its role, and check every cell that is used."""
+    columns = Columns(table.names, table.frame.shape[1])
 
     def place(k: int, row: int) -> str:
-        return f"line {_line(frame, layout, row)}, {columns.title(k)}"
+        return f"{table.unit} {table.lines[row]}, {columns.title(k)}"
 
-    if (extra := frame.iloc[:, layout.width :].notna().any(axis=1).to_numpy()).any():
-        raise _too_long(_line(frame, layout, int(extra.argmax())), layout)
-    chosen = frame[features]
-    numeric = all(dtype.kind in "iuf" for dtype in chosen.dtypes)
-    if not (numeric and np.isfinite(X := chosen.to_numpy(np.float64)).all()):
-        X = np.array(
-            [cells.numbers(frame[k], layout.decimal, partial(place, k)) for k in features]
-        ).T
-    y = None
-    # A test file may keep the target's column and leave it empty.
-    if position is not None and (like is None or not cells.unfilled(frame[position])):
-        y = cells.labels(frame[position], layout.decimal, partial(place, position), schema.classes)
-        if like is None and y.dtype.kind == "U":
-            schema = replace(schema, classes=sorted(set(y.tolist())))
-            # Names such as "400,410,species" look like a sample of a class of its own.
-            if headless and len(schema.classes) > 2 and y[0] not in y[1:]:
-                raise undecided(layout.start + 1)
+    cells = [Cells(column, table.decimal, partial(place, k)) for k, column in table.frame.items()]
+    target: int | None
+    if like is None:
+        target, left = roles.choose(columns, cells, given)
+        schema = Schema(columns.width - len(left) - 1, table.names, target, sorted(left))
+        features = schema.features
+        kept = {*map(columns.find, given.keep)}
+        texts = [
+            k in table.nominal or cells[k].is_text() or k in kept and cells[k].words.any()
+            for k in features
+        ]
+    else:
+        features, target = columns.match(like, given)
+        left = {k: "" for k in range(columns.width) if k not in {*features, target}}
+        schema, texts = like, [*map(bool, like.categories)] or [False] * len(features)
+        if target is not None and cells[target].absent.all():  # its column was left to be filled in
+            target = None
+    for k, is_text in zip(features, texts, strict=True):
+        if not is_text:
+            ways = f". Correct it, or {columns.ways_out(k, 'categories')}"
+            cells[k].require_numbers("" if like else ways)
 
-    unused = sorted(set(range(layout.width)) - {*features, position})
-    notes = [f"skipped {counted(layout.titles, 'title line')}"] * (layout.titles > 0)
-    notes += [f"skipped {counted(comments, 'comment')} among the rows"] * (comments > 0)
-    notes += ["decimal comma"] * bool(layout.decimal == "," and (X % 1).any())
-    notes += [f"left out {listed([columns.title(k) for k in unused])}"] * bool(unused)
-    return Dataset(X, y, source, "" if position is None else columns.title(position), schema, notes)
+    notes = list(table.notes)
+    fills = given.missing == "median" or given.missing is None and schema.fills
+    if fills and like and not like.medians:
+        raise InputError("the model has no medians to fill with; fit it with --missing median")
+    if fills and like and target is not None and cells[target].absent.any():
+        notes.append(f"did not use {columns.title(target)}, which has missing cells")
+        target = None
+    needed = [cells[k] for k in [*([] if fills else features), target] if k is not None]
+    rows = _complete_rows(needed, len(table.lines), given.missing, like)
+    if not rows.all():
+        where = f"{table.unit} {listed([*map(str, table.lines[~rows])])}"
+        notes.append(f"dropped {counted(int((~rows).sum()), 'row')} with a missing cell ({where})")
+
+    chosen = [cells[k] for k in features]
+    if like is None:
+        schema = _learnt(schema, chosen, texts, rows, fills)
+    X, filled, remarks = _features(chosen, [*map(columns.title, features)], rows, schema)
+    y = None if target is None else cells[target].labels(rows, schema.classes)
+    if like is None and y is not None and y.dtype.kind == "U":
+        schema = replace(schema, classes=sorted(set(y.tolist())))
+    if given.header is None and not table.names:
+        # Names such as "400,410,species" look like a sample of a class of its own.
+        lone = like is None and y is not None and len(schema.classes) > 2 and y[0] not in y[1:]
+        first = {each.text(0) for each in cells}
+        if lone or like and like.names and {like.names[k] for k in like.features} <= first:
+            raise undecided(table.lines[0])
+
+    notes += ["decimal comma"] * bool(table.decimal == "," and (np.rint(X) != X).any())
+    unused = [columns.title(k) + f" ({left[k]})" * bool(left[k]) for k in sorted(left)]
+    notes += [f"left out {listed(unused)}"] * bool(unused) + remarks
+    title = "" if target is None else columns.title(target)
+    return Dataset(X, y, source, title, schema, notes, filled)
 
 
-def _parse(text: str, layout: Layout) -> tuple[pd.DataFrame, int]:
-    """The filled rows, indexed by their position below the header, and the number of comments."""
-    # Titles are cut off here, because to pandas a quote in one would open a cell.
-    body, comments = _COMMENT.subn("\n", "\n" + text.split("\n", layout.start)[-1])
-    stream = io.BytesIO(body.encode())
-    stream.seek(1)
-    words = {k: object for k, cell in enumerate(layout.first_row) if not NUMBER.fullmatch(cell)}
-    try:
-        frame = pd.read_csv(
-            stream,
-            sep=r"\s+" if layout.separator == " " else layout.separator,
-            decimal=layout.decimal,
-            header=None,
-            names=range(layout.cells),
-            dtype=words,  # or True and TRUE would become one label
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-            **_EXACT,
+def _complete_rows(
+    needed: Sequence[Cells], size: int, missing: str | None, like: Schema | None
+) -> Mask:
+    """The rows that have all the `needed` cells. Without a rule for the others, that is all."""
+    rows = np.ones(size, bool)
+    for cells in needed:
+        rows &= ~cells.absent
+    if missing is None and not rows.all():
+        row = int(rows.argmin())
+        cells = next(each for each in needed if each.absent[row])
+        what = f": {cells.text(row)!r} is a missing value" if cells.text(row) else " is empty"
+        raise InputError(
+            f"{cells.place(row)}{what}. Use --missing drop to leave out "
+            f"{counted(int((~rows).sum()), 'such row')} of {size:,}, or --missing median to fill "
+            f"in features{' as in the training file' * (like is not None)}"
         )
-    except pd.errors.ParserError as error:
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_long(layout.start + int(found[1]), layout) from None
-        if found := re.search(r"string starting at row (\d+)", str(error)):
-            line = layout.start + int(found[1]) + 1
-            raise InputError(f"a quote opens on line {line} and is never closed") from None
-        raise InputError(str(error).strip()) from None
-    return frame.dropna(how="all") if frame[0].hasnans else frame, comments
+    if not rows.any():
+        emptiest = max(needed, key=lambda each: each.absent.sum())
+        raise InputError(
+            f"every row has a missing cell, as at {emptiest.place(int(emptiest.absent.argmax()))}. "
+            "Leave that column out with --ignore"
+        )
+    return rows
 
 
-def _line(frame: pd.DataFrame, layout: Layout, row: int) -> int:
-    """The line of the file on which `row` starts; a quoted cell may take several."""
-    earlier = frame.iloc[:row].select_dtypes(exclude="number").to_numpy().flat
-    breaks = sum(cell.count("\n") for cell in earlier if isinstance(cell, str))
-    return int(layout.start + frame.index[row] + breaks + 1)
+def _learnt(
+    schema: Schema, chosen: Sequence[Cells], texts: Sequence[bool], rows: Mask, fills: bool
+) -> Schema:
+    """`schema` with the categories and the median of each feature among `rows`."""
+    categories = [
+        sorted(cells.tally(rows)) if is_text else []
+        for cells, is_text in zip(chosen, texts, strict=True)
+    ]
+    medians = [
+        0.0 if is_text else median(cells.values[rows])
+        for cells, is_text in zip(chosen, texts, strict=True)
+    ]
+    return replace(schema, categories=categories, medians=medians, fills=fills)
 
 
-def _too_long(line: int, layout: Layout) -> InputError:
-    return InputError(f"line {line} has more cells than the table's {layout.width} columns")
+def _features(
+    chosen: Sequence[Cells], titles: Sequence[str], rows: Mask, schema: Schema
+) -> tuple[Floats, Mask | None, list[str]]:
+    """X, which of its entries are medians, and what was done to get it."""
+    categories = schema.categories or [()] * len(chosen)
+    edges = np.cumsum([0, *(len(each) or 1 for each in categories)])
+    shape = int(rows.sum()), int(edges[-1])
+    if any(categories):
+        widest = titles[np.diff(edges).argmax()]
+        require_room("Its features", shape, f"Leave out {widest} with --ignore.")
+    X, filled = np.empty(shape, order="F"), np.zeros(shape, bool, order="F")
+    expanded, notes, blanks = [], [], 0
+    for j, (cells, title) in enumerate(zip(chosen, titles, strict=True)):
+        if categories[j]:
+            X[:, edges[j] : edges[j + 1]], absent, new = indicators(
+                cells.column[rows], categories[j]
+            )
+            expanded.append(f"{title} ({len(categories[j]):,})")
+            blanks += int(absent.sum())
+            if new:
+                notes.append(
+                    f"{title} has new categories, which count as none of the known ones: "
+                    + listed([repr(text[:60]) for text in new])
+                )
+        else:
+            filled[:, edges[j]] = absent = cells.absent[rows]
+            X[:, edges[j]] = cells.values[rows]
+            if absent.any():
+                X[absent, edges[j]] = schema.medians[j]
+    if count := int(filled.sum()):
+        notes.append(f"filled {counted(count, 'missing number')} with the training median")
+    notes += [f"{counted(blanks, 'missing text')} in no category"] * (blanks > 0)
+    expansion = [f"a feature for each category of {listed(expanded)}"] * bool(expanded)
+    return X, filled if count else None, expansion + notes

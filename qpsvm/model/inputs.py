@@ -48,6 +48,11 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split()).rstrip(".")
 
 
+def is_missing(text: str) -> bool:
+    """Whether a cell without padding is empty, or a mark such as "?" or "NA"."""
+    return text.lower().rstrip(".") in MISSING
+
+
 def spellings(column: "pd.Series") -> tuple[Ints, list[str]]:
     """The different cells of a column as text without padding, and which of them each row has."""
     codes, cells = column.factorize()
@@ -68,7 +73,7 @@ def indicators(column: "pd.Series", categories: Sequence[str]) -> tuple[Floats, 
         alike[_key(category)] = -1 if _key(category) in alike else j  # "aa" could be "Aa" or "AA"
     codes, texts = spellings(column)
     found = np.array([exact.get(text, alike.get(_key(text), -1)) for text in texts])
-    absent = np.array([folded(text) in MISSING for text in texts]) & (found < 0)
+    absent = np.array([is_missing(text) for text in texts]) & (found < 0)
     new = sorted({texts[code] for code in np.flatnonzero((found < 0) & ~absent)})
     return (found[codes, None] == np.arange(len(categories))).astype(np.float64), absent[codes], new
 
@@ -130,7 +135,8 @@ def _features(column: "pd.Series", kind: Input, title: str) -> Floats:
     else:
         if column.dtype.kind not in "biuf":
             codes, texts = spellings(column)
-            column = column.mask(np.isin([*map(folded, texts)], [*MISSING, *NO_NUMBER])[codes])
+            gaps = np.array([is_missing(text) or text.lower() in NO_NUMBER for text in texts])
+            column = column.mask(gaps[codes])
         try:
             values = column.to_numpy(np.float64, na_value=np.nan)
         except (TypeError, ValueError) as error:
