@@ -15,6 +15,7 @@ from qpsvm.cli.problem import Problem
 from qpsvm.datasets import Dataset
 from qpsvm.datasets.columns import folded
 from qpsvm.datasets.dataset import counted, listed
+from qpsvm.datasets.gaps import refilled
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations.inputs import ClassWeight, class_weights
 from qpsvm.kernels import Kernel, Linear

@@ -87,7 +87,7 @@ def _scoring(problem: Problem, training: Training) -> Callable[[Labels, Labels],
 def _standardising_each_fold(
     run: Callable[..., "Search"], training: Training, splits: Splits
 ) -> "Search":
-    """A search for each fold, on X standardised without its held-out rows, joined into one."""
+    """A search for each fold, on X prepared without its held-out rows, joined into one."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r".* fits failed")  # each search calls its fold number 0
         searches = [
