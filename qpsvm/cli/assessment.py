@@ -59,7 +59,7 @@ def held_out(problem: Problem, training: Training, splits: Splits, tol: float) -
     """The prediction for each row, by a fit that was prepared and solved without its fold."""
     predicted = []
     for number, (train, test) in enumerate(splits, 1):
-        whole = training.standardised_by(train)
+        whole = training.prepared_by(train)
         try:
             model = fitted(problem, whole.part(problem.kernel, train), tol).model
             predicted.append(model.predict(problem.kernel.subset(whole.X, test, train)))

@@ -16,7 +16,7 @@ from qpsvm.cli import paths
 from qpsvm.cli.fitted import declared
 from qpsvm.cli.names import Target
 from qpsvm.cli.options import Reading, Settings, Tolerance
-from qpsvm.cli.problem import Problem, problem_of
+from qpsvm.cli.problem import Problem, posed, problem_of
 from qpsvm.cli.training import Training, account, prepare
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import Formulation
@@ -82,8 +82,9 @@ def check(
 
     checks, reports, agreed = [], [], []
     for name, chosen in EXAMPLES if file is None else [("", settings)]:
-        problem = problem_of(chosen)
-        data = datasets.load(name) if file is None else paths.read(file, reading)
+        problem, data = (
+            posed(file, reading, chosen) if file else (problem_of(chosen), datasets.load(name))
+        )
         training = prepare(data, problem, chosen, say)
         svm = _declared(problem, training, data)
         if proved:

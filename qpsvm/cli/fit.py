@@ -16,7 +16,7 @@ from qpsvm.cli.assessment import cross_validated, folds, on_training_rows
 from qpsvm.cli.fitted import fitted, sigmoids
 from qpsvm.cli.names import FORMULATIONS, Target
 from qpsvm.cli.options import Reading, Settings, Tolerance
-from qpsvm.cli.problem import Problem, problem_of
+from qpsvm.cli.problem import Problem, posed, problem_of
 from qpsvm.cli.training import Training, account, prepare
 from qpsvm.cli.tuning import tuned
 from qpsvm.datasets import Dataset
@@ -56,15 +56,15 @@ def fit(
         paths.require_output("--save", save, file)
     elif cv is None or probability:
         raise InputError("fit needs --save MODEL, unless it is only to cross-validate with --cv K")
-    problem = asked = problem_of(settings)
-    if probability and problem.target is not Target.PAIRS:
+    if probability and problem_of(settings).target is not Target.PAIRS:
         able = ", ".join(name for name, each in FORMULATIONS.items() if each.target is Target.PAIRS)
         raise InputError(
-            f"--probability does not apply to --formulation {problem.name}, only to {able}"
+            f"--probability does not apply to --formulation {settings.formulation}, only to {able}"
         )
     say = partial(typer.echo, err=as_json)
 
-    data = paths.read(file, reading)
+    asked, data = posed(file, reading, settings)
+    problem = asked
     training = prepare(data, problem, settings, say)
     report: dict[str, Any] = {"formulation": problem.name, "data": account(data, training)}
     found = None
@@ -117,7 +117,8 @@ def _for_files(model: Model, problem: Problem, training: Training, data: Dataset
     return replace(
         model,
         classes=training.classes if relabelled else model.classes,
-        feature_names=data.feature_names,
+        feature_names=None if data.schema.strings else data.feature_names,
+        inputs=data.schema.inputs,
         mean=training.mean,
         scale=training.scale,
         metadata=metadata,

@@ -73,6 +73,7 @@ KERNELS: Mapping[str, Callable[..., Kernel]] = {
     "sigmoid": kernels.Sigmoid,
     "uniform": kernels.Uniform,
     "epanechnikov": kernels.Epanechnikov,
+    "spectrum": kernels.Spectrum,
     "precomputed": kernels.Precomputed,
 }
 
@@ -91,4 +92,4 @@ def kernels_with(argument: str) -> str:
 
 def flag_of(argument: str) -> str:
     """The option that sets `argument`."""
-    return "-C" if argument == "C" else "--" + argument.replace("_", "-")
+    return f"-{argument}" if len(argument) == 1 else "--" + argument.replace("_", "-")

@@ -104,6 +104,9 @@ class KernelParameters:
     width: Annotated[
         float | None, _kernel(help=f"Of {kernels_with('width')}.", show_default="1")
     ] = None
+    k: Annotated[
+        int | None, _kernel("-k", help="The length of spectrum's substrings.", show_default="3")
+    ] = None
     assume_psd: Annotated[
         bool | None,
         _kernel("--assume-psd", help="Vouch that a precomputed kernel is positive semidefinite."),
@@ -113,7 +116,9 @@ class KernelParameters:
 @dataclass(frozen=True)
 class _Choices:
     formulation: Annotated[str, _problem(metavar="NAME", help=", ".join(FORMULATIONS) + ".")] = "l1"
-    kernel: Annotated[str, _kernel(metavar="NAME", help=", ".join(KERNELS) + ".")] = "rbf"
+    kernel: Annotated[
+        str | None, _kernel(metavar="NAME", help=", ".join(KERNELS) + ".", show_default="rbf")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,9 @@ class Settings(KernelParameters, FormulationParameters, _Choices):
     clip: Annotated[
         bool, _kernel("--clip", help="Drop the negative spectrum of an indefinite kernel.")
     ] = False
+    text: Annotated[
+        str | None, _kernel(metavar="COLUMN", help="The strings that spectrum compares.")
+    ] = None
     positive: Annotated[
         str | None,
         _rows(metavar="LABEL", help="Set this class against all others, or model it alone."),
@@ -148,6 +156,10 @@ class Settings(KernelParameters, FormulationParameters, _Choices):
     sample: Annotated[
         int | None, _rows(metavar="N", min=2, help="Use N random rows, the same on every run.")
     ] = None
+
+    @property
+    def kernel_name(self) -> str:
+        return "rbf" if self.kernel is None else self.kernel.lower()
 
 
 def given(options: object, group: type) -> dict[str, Any]:

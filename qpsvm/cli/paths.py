@@ -3,6 +3,7 @@
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from qpsvm import datasets
 from qpsvm.cli.options import Reading
@@ -10,10 +11,10 @@ from qpsvm.errors import InputError
 from qpsvm.runtime.files import is_stream
 
 
-def read(path: Path, reading: Reading, like: datasets.Schema | None = None) -> datasets.Dataset:
-    """The data in `path`."""
+def read(path: Path, reading: Reading, **more: Any) -> datasets.Dataset:
+    """The data in `path`, with `more` arguments of `qpsvm.datasets.read`."""
     given = {name: value for name, value in asdict(reading).items() if value is not None}
-    return datasets.read(path, **given, like=like)
+    return datasets.read(path, **given, **more)
 
 
 def require_output(option: str, path: Path, *inputs: Path | None) -> None:

@@ -47,7 +47,9 @@ def predict(
         raise InputError(f"--decision-values does not apply: {model_file} predicts f itself")
     if probabilities and model.probability is None:
         raise InputError(f"{model_file} has no probabilities; fit it with --probability")
-    data = paths.read(file, reading, like=_schema(model, model_file))
+    data = paths.read(
+        file, reading, like=_schema(model, model_file), group="ranking" in model.metadata
+    )
     typer.echo(f"Read {data}", err=True)
     model, X = _widened(model, data.X)
     if decision_values or probabilities:
@@ -58,15 +60,17 @@ def predict(
         predicted = model.predict(X)
         write(predicted.reshape(len(predicted), -1).tolist(), None, output)
     if data.y is not None:
-        typer.echo(_score(model, data.y, predicted, None), err=True)
+        typer.echo(_score(model, data.y, predicted, data.group), err=True)
     return 0
 
 
 def _schema(model: Model, path: Path) -> Schema:
     """How the training file was read, or for a model saved from Python, what its fields imply."""
-    if model.n_features is None:
-        raise InputError(f"{path} predicts on strings, which only Python can pass to it")
     if "schema" not in model.metadata:
+        if model.n_features is None:
+            raise InputError(
+                f"{path} predicts on strings, and only fit --text records their column"
+            )
         text = model.classes is not None and model.classes.dtype.kind == "U"
         classes = model.classes.tolist() if text else ()  # type: ignore[union-attr]
         return Schema(model.n_features, model.feature_names, classes=classes)
@@ -82,7 +86,7 @@ def _widened(model: Model, X: Sparse) -> tuple[Model, Sparse]:
     They were zero in every training row, so they still add to distances, as they do in LIBSVM.
     """
     known = model.n_features or 0
-    if X.shape[1] == known:
+    if X.shape[1] == known or model.n_features is None:
         return model, X
     if model.w is not None and not model.sphere:  # no distance is taken, and they have no weight
         return model, X[:, :known]

@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
+from pathlib import Path
 from typing import Any, Self
 
-from qpsvm.cli import names
+from qpsvm.cli import names, paths
 from qpsvm.cli.names import FORMULATIONS, KERNELS, Target, Variant, flag_of
-from qpsvm.cli.options import FormulationParameters, KernelParameters, Settings, given
+from qpsvm.cli.options import FormulationParameters, KernelParameters, Reading, Settings, given
+from qpsvm.datasets import Dataset
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
-from qpsvm.kernels import Clipped, Histogram, Kernel, Precomputed
+from qpsvm.kernels import Clipped, Histogram, Kernel, Precomputed, Spectrum
+from qpsvm.kernels.algebra import GRAM_MATRICES
 from qpsvm.runtime.validation import option
 
 
@@ -30,6 +33,10 @@ class Problem:
     @property
     def target(self) -> Target:
         return self.variant.target
+
+    @property
+    def is_precomputed(self) -> bool:
+        return self.kernel.domain == GRAM_MATRICES
 
     @property
     def make(self) -> partial[Formulation]:
@@ -64,8 +71,28 @@ def problem_of(settings: Settings) -> Problem:
     return Problem(name, _kernel(settings), arguments)
 
 
+def posed(file: Path, reading: Reading, settings: Settings) -> tuple[Problem, Dataset]:
+    """The problem, and the data in `file` as it needs them. A file may hold the kernel itself."""
+    problem = problem_of(settings)
+    data = paths.read(
+        file,
+        reading,
+        group=settings.group or problem.variant.takes("group"),
+        text=settings.text,
+        labelled=problem.target is not Target.UNUSED or settings.positive is not None,
+    )
+    if not data.schema.serials:
+        return problem, data
+    if settings.kernel is not None and settings.kernel_name != "precomputed":
+        raise InputError(
+            f"{data.source} holds a precomputed kernel, so --kernel does not apply. If its values "
+            "are features, read it with --zero-based"
+        )
+    return problem_of(replace(settings, kernel="precomputed")), data
+
+
 def _kernel(settings: Settings) -> Kernel:
-    name = option("--kernel", settings.kernel.lower(), KERNELS)
+    name = option("--kernel", settings.kernel_name, KERNELS)
     arguments, parameters = given(settings, KernelParameters), signature(KERNELS[name]).parameters
     for argument in arguments:
         if argument not in parameters:
@@ -79,8 +106,10 @@ def _kernel(settings: Settings) -> Kernel:
         arguments["gamma"] = _gamma(settings.gamma)
 
     kernel = KERNELS[name](**arguments)
-    if settings.standardize and isinstance(kernel, Histogram | Precomputed):
-        needs = "non-negative features" if isinstance(kernel, Histogram) else "its values unchanged"
+    if isinstance(kernel, Spectrum) != (settings.text is not None):
+        raise InputError("--kernel spectrum and --text COLUMN go together")
+    if settings.standardize and isinstance(kernel, Histogram | Precomputed | Spectrum):
+        needs = "non-negative features" if isinstance(kernel, Histogram) else "X unchanged"
         raise InputError(f"--standardize does not apply to --kernel {name}, which needs {needs}")
     if settings.clip and kernel.psd:
         raise InputError(f"--clip does not apply to {kernel}, which has no negative spectrum")

@@ -18,12 +18,13 @@ from qpsvm.datasets.dataset import counted, listed
 from qpsvm.datasets.gaps import refilled
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations.inputs import ClassWeight, class_weights
-from qpsvm.kernels import Kernel, Linear
+from qpsvm.kernels import Kernel, Linear, Precomputed
 from qpsvm.runtime.validation import (
     EPS,
     Floats,
     Ints,
     Labels,
+    Mask,
     Matrix,
     Sparse,
     dense,
@@ -48,6 +49,7 @@ class Training:
     scale: Floats | None = None
     columns: Ints | None = None  # those of the file that X has, if not all
     unscaled: Matrix | None = None  # with --standardize, X as it was before
+    filled: Mask | None = None  # with --missing median, the entries of X that are medians
     group: Labels | None = None  # of each row, for a ranking
     factors: Mapping[Any, float] | str | None = None  # --class-weight, by the values of y
 
@@ -68,15 +70,21 @@ class Training:
 
     def part(self, kernel: Kernel, rows: Ints) -> Self:
         """Only these rows. Of a precomputed kernel, also only their columns."""
-        group = None if self.group is None else self.group[rows]
+        group, filled = (None if each is None else each[rows] for each in (self.group, self.filled))
         X = kernel.subset(self.X, rows, rows)
-        return replace(self, X=X, y=self.y[rows], group=group, unscaled=None)
+        return replace(self, X=X, y=self.y[rows], group=group, filled=filled, unscaled=None)
 
-    def standardised_by(self, rows: Ints) -> Self:
-        """All rows, standardised with the moments of `rows` alone if they were at all."""
-        if self.unscaled is None:
-            return self
-        return replace(self, X=_standardise(self.unscaled, rows, centre=self.mean is not None)[0])
+    @property
+    def uses_all_rows(self) -> bool:
+        """Whether X holds statistics of all rows, so that each fold needs `prepared_by`."""
+        return self.unscaled is not None or self.filled is not None
+
+    def prepared_by(self, rows: Ints) -> Self:
+        """All rows, prepared in the same way, but with the medians and moments of `rows` alone."""
+        X = self.X if self.unscaled is None else self.unscaled
+        X = X if self.filled is None else refilled(X, self.filled, rows)
+        X = X if self.unscaled is None else _standardise(X, rows, self.mean is not None)[0]
+        return replace(self, X=X)
 
     def noting(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))
@@ -87,6 +95,12 @@ def prepare(
 ) -> Training:
     """Settle the labels, apply --sample and then --standardize, and `say` what the data are."""
     say(f"Read {data}")
+    if problem.is_precomputed:
+        Precomputed().gram(dense(data.X))  # raises unless X is square
+        if settings.sample or problem.target is Target.UNUSED and settings.positive is not None:
+            option = "--sample" if settings.sample else "--positive"
+            raise InputError(f"{option} would leave out rows, which a precomputed kernel needs")
+        data = replace(data, X=dense(data.X))
     training = _labelled(data, problem, settings)
     if settings.class_weight:
         training = _weighted(training, settings.class_weight)
@@ -120,10 +134,10 @@ def _labelled(data: Dataset, problem: Problem, settings: Settings) -> Training:
     """The rows, with y as the formulation needs it."""
     target = problem.target
     if data.y is None:
-        if settings.positive is not None:
-            raise InputError("--positive needs labels: name their column with --target")
-        return Training(data.X, np.ones(data.X.shape[0]))
-    training = Training(data.X, data.y)
+        return Training(data.X, np.ones(data.X.shape[0]), filled=data.filled)
+    training = Training(data.X, data.y, filled=data.filled, group=data.group)
+    if data.group is not None:
+        training = training.noting(f"ranked within {counted(len(np.unique(data.group)), 'group')}")
     if settings.positive is not None:
         training = _against_the_rest(training, settings.positive)
         return _alone(training, problem.kernel) if target is Target.UNUSED else training

@@ -53,8 +53,8 @@ def tuned(
         **problem.make.keywords,
         **{name: value for name, value in by_row.items() if value is not None},
     )
-    if settings.standardize:
-        found = _standardising_each_fold(run, training, splits)
+    if training.uses_all_rows:
+        found = _preparing_each_fold(run, training, splits)
     else:
         found = run(training.X, cv=splits)
     best = found.best_params
@@ -84,14 +84,14 @@ def _scoring(problem: Problem, training: Training) -> Callable[[Labels, Labels],
     return weighted_accuracy
 
 
-def _standardising_each_fold(
+def _preparing_each_fold(
     run: Callable[..., "Search"], training: Training, splits: Splits
 ) -> "Search":
     """A search for each fold, on X prepared without its held-out rows, joined into one."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r".* fits failed")  # each search calls its fold number 0
         searches = [
-            run(training.standardised_by(train).X, cv=[(train, test)]) for train, test in splits
+            run(training.prepared_by(train).X, cv=[(train, test)]) for train, test in splits
         ]
     found = replace(
         searches[0],
@@ -114,9 +114,13 @@ def _grid(problem: Problem, training: Training, settings: Settings) -> dict[str,
     local = isinstance(problem.kernel, RBF | Laplacian | Cauchy)
     if settings.C is None and problem.variant.takes("C"):
         grid["C"] = (c_unit(problem, training) * (C_STEPS if local else LINEAR_C_STEPS)).tolist()
-    parameters = signature(KERNELS[settings.kernel.lower()]).parameters
-    is_open = (settings.gamma, settings.sigma, settings.width) == (None,) * 3 and not settings.clip
-    if is_open and {"gamma", "width"} & parameters.keys():
+    parameters = signature(KERNELS[settings.kernel_name]).parameters
+    is_open = (settings.gamma, settings.sigma, settings.width) == (None,) * 3
+    if (
+        is_open
+        and not (settings.clip or problem.is_precomputed)
+        and {"gamma", "width"} & parameters.keys()
+    ):
         usual = RBF().fit(training.X).gamma  # type: ignore[attr-defined]
         if isinstance(problem.kernel, Laplacian):  # its distance is not squared
             usual = (usual / training.X.shape[1]) ** 0.5

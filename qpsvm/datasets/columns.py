@@ -20,6 +20,9 @@ class Choices:
     keep: Sequence[str | int]
     missing: str | None
     header: bool | None
+    group: str | int | bool
+    text: str | int | None
+    labelled: bool
 
 
 class Columns:
@@ -56,12 +59,24 @@ class Columns:
         names = f": {listed([repr(name) for name in self.names])}" if self.names else ""
         raise InputError(f"it has no column {column!r}; its columns are 1 to {self.width}{names}")
 
-    def default_target(self, used: Sequence[int]) -> int:
-        """The one of the `used` columns that is named like a target, or else the last."""
+    def named_target(self, used: Sequence[int]) -> int | None:
+        """The one of the `used` columns that is named like a target, if there is just one."""
         likely = [k for name in TARGET_NAMES for k in self._named.get(name, ()) if k in used]
         if not likely and "x" not in self._named:  # beside an x, y may be a coordinate
             likely = [k for k in self._named.get("y", ()) if k in used]
-        return likely[0] if len(likely) == 1 else used[-1]
+        return likely[0] if len(likely) == 1 else None
+
+    def find_group(self, group: str | int | bool, like: Schema | None) -> int | None:
+        """The column of groups: as given, or else the training file's, or one named qid."""
+        if not isinstance(group, bool):
+            return self.find(group)
+        name = "qid"
+        if like is not None and like.group is not None:
+            if not (like.names and self.names):
+                whole = self.width == like.n_features + 1 + len(like.ignored)
+                return like.group if group and whole else None
+            name = like.names[like.group]
+        return self.find(name) if group and folded(name) in self._named else None
 
     def match(self, like: Schema, given: Choices) -> tuple[list[int], int | None]:
         """The positions of the training file's features, and of the target if there is one."""
@@ -76,8 +91,10 @@ class Columns:
         kept = [k for k in range(self.width) if k not in others]
         if len(kept) == like.n_features:
             return kept, position
-        if like.target is None:  # trained on a LIBSVM file
-            like = replace(like, target=like.n_features)
+        if like.target is None and len(kept) == like.n_features + len(like.ignored):
+            return [kept[k] for k in like.features], position
+        if like.target is None:  # trained on a LIBSVM file, or without a target
+            like = replace(like, target=like.n_features + len(like.ignored))
         if position is None and len(kept) == like.n_features + 1 + len(like.ignored):
             return [kept[k] for k in like.features], kept[like.target or 0]
         raise InputError(

@@ -37,6 +37,10 @@ class Schema:
         Whether they stand in for missing cells.
     serials : sequence of int
         For a precomputed kernel, the serial number of each training row.
+    group : int or None
+        The position of the column of groups, which is among the `ignored`.
+    strings : bool
+        Whether the only feature is text that is kept as it is.
     """
 
     n_features: int
@@ -49,6 +53,8 @@ class Schema:
     medians: Sequence[float] = ()
     fills: bool = False
     serials: Sequence[int] = ()
+    group: int | None = None
+    strings: bool = False
 
     @property
     def features(self) -> list[int]:
@@ -75,7 +81,7 @@ class Dataset:
     ----------
     X : ndarray, or CSR matrix for a LIBSVM file
     y : ndarray or None
-        Integers, floats or text. None only for a test file without a target.
+        Integers, floats or text. None if the file need not have a target, and has none.
     source : str
     target : str
         Where y came from, in words.
@@ -84,6 +90,8 @@ class Dataset:
         Whatever was skipped or decided on the way.
     filled : ndarray or None
         Which entries of X are medians that stand in for missing numbers, if any are.
+    group : ndarray or None
+        The group of each row, if that was asked for and the file has one.
     """
 
     X: Matrix
@@ -93,6 +101,7 @@ class Dataset:
     schema: Schema
     notes: Sequence[str] = ()
     filled: Mask | None = None
+    group: Labels | None = None
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:

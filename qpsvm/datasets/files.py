@@ -39,6 +39,9 @@ def read(
     decimal: str | None = None,
     zero_based: bool = False,
     encoding: str = "utf-8",
+    group: str | int | bool = False,
+    text: str | int | None = None,
+    labelled: bool = True,
     like: Schema | None = None,
 ) -> Dataset:
     """Read CSV and its kin, a workbook, ARFF or LIBSVM, plain or as .gz, .bz2 or .xz.
@@ -66,6 +69,13 @@ def read(
     zero_based : bool
         Count a LIBSVM file's features from 0 even though index 0 does not occur in it.
     encoding : str
+    group : str, int or bool
+        The column that puts the rows into groups, and is no feature. True takes a LIBSVM file's
+        qid fields, or a column named qid, if there are any.
+    text : str or int, optional
+        A column to keep as strings, for a kernel on them. It is then the only feature.
+    labelled : bool
+        If False, a table has a target only if `target` or a column's name says so.
     like : Schema, optional
         The training file's `schema`. It fixes the columns, categories, medians, index base and
         spelling of the labels, and makes the target optional.
@@ -84,25 +94,30 @@ def read(
         [keep] if isinstance(keep, str | int) else keep,
         None if missing is None else option("missing", missing, ("drop", "median")),
         header,
+        group,
+        text,
+        labelled,
     )
     try:
         content = _content(path)
         if content.startswith(workbook.SIGNATURES):
-            sheet, text = workbook.as_csv(content, sheet)
+            sheet, body = workbook.as_csv(content, sheet)
         elif sheet is not None:
             raise InputError("it is no workbook, so --sheet does not apply")
         else:
-            text = _text(content, encoding)
+            body = _text(content, encoding)
         del content
-        if not _DATA.search(text):
+        if not _DATA.search(body):
             raise InputError("it has no data")
-        if sheet is None and not _ARFF.match(text) and libsvm.recognises(text):
-            if target is not None or ignore or keep:
-                raise InputError("a LIBSVM file has no columns for --target, --ignore or --keep")
-            return libsvm.read(text, path.name, zero_based, like)
+        if sheet is None and not _ARFF.match(body) and libsvm.recognises(body):
+            if (target, text) != (None, None) or ignore or keep or not isinstance(group, bool):
+                raise InputError(
+                    "a LIBSVM file has no columns for --target, --ignore, --keep, --group or --text"
+                )
+            return libsvm.read(body, path.name, zero_based, like, group)
         from qpsvm.datasets import table  # imports pandas, so not before it is needed
 
-        return table.read(_parsed(text, sheet, header, decimal, like), path.name, given, like)
+        return table.read(_parsed(body, sheet, header, decimal, like), path.name, given, like)
     except (InputError, TooLargeError) as error:
         raise type(error)(f"{path}: {error}") from None
 

@@ -31,17 +31,19 @@ def recognises(text: str) -> bool:
     return any(votes) and 2 * sum(votes) >= len(votes)
 
 
-def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Dataset:
+def read(text: str, source: str, zero_based: bool, like: Schema | None, grouped: bool) -> Dataset:
     """Parse `text`. Indices start at 1, unless this file or the one that it is `like` uses 0."""
     labelled = like is None or not _UNLABELLED.match(text)
     text = text if labelled else _with_labels(text)
-    X, y = _parse(text)
+    X, y, group = _parse(text, grouped and "qid:" in text)
     labels = whole_if_possible(y) if labelled else None
     serials = like.serials if like else () if zero_based else _serials(X)
     if len(serials):
         schema = Schema(len(serials), serials=serials)
         K = _kernel(X, np.array(serials), symmetric=like is None)
-        return Dataset(K, labels, source, "LIBSVM label", schema, ["a precomputed kernel"])
+        return Dataset(
+            K, labels, source, "LIBSVM label", schema, ["a precomputed kernel"], group=group
+        )
     uses_zero = X.nnz > 0 and X.indices.min() == 0
     zero_based = bool(zero_based or (like.zero_based if like else uses_zero))
     if uses_zero and not zero_based:
@@ -54,7 +56,9 @@ def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Datas
     found = X.shape[1] - first
     expected = like.n_features if like else found
     X = sp.csr_matrix((X.data, X.indices - first, X.indptr), (X.shape[0], max(found, expected)))
-    notes = ["indices start at 0"] * zero_based + ["qid fields are not used"] * ("qid:" in text)
+    notes = ["indices start at 0"] * zero_based + ["qid fields are not used"] * (
+        "qid:" in text and not grouped
+    )
     if not labelled and (empty := int((np.diff(X.indptr) == 0).sum())):
         notes.append(f"took {counted(empty, 'blank line')} for rows of zeros")
     if found > expected:
@@ -66,6 +70,7 @@ def read(text: str, source: str, zero_based: bool, like: Schema | None) -> Datas
         "LIBSVM label",
         Schema(X.shape[1], zero_based=zero_based),
         notes,
+        group=group,
     )
 
 
@@ -107,14 +112,14 @@ def _with_labels(text: str) -> str:
     )
 
 
-def _parse(text: str) -> tuple[sp.csr_matrix, np.ndarray]:
-    """X with a column for every index from 0, and y."""
+def _parse(text: str, grouped: bool) -> tuple[sp.csr_matrix, Floats, Ints | None]:
+    """X with a column for every index from 0, y, and if asked for the qid of each row."""
     from sklearn.datasets import load_svmlight_file
 
     content = text.encode()
     stream = io.BytesIO(content)
     try:
-        X, y = load_svmlight_file(stream, zero_based=True)
+        X, y, *group = load_svmlight_file(stream, zero_based=True, query_id=grouped)
     except (ValueError, OverflowError) as error:
         line = content.count(b"\n", 0, stream.tell() - 1) + 1  # it stopped after the bad line
         if isinstance(error, OverflowError):
@@ -137,7 +142,9 @@ def _parse(text: str) -> tuple[sp.csr_matrix, np.ndarray]:
             f"line {_line_of_entry(text, X, entry)}, feature {X.indices[entry]}: "
             f"{X.data[entry]} is not a finite number"
         )
-    return X, y
+    if grouped and 0 < len(group[0]) < len(y):
+        raise InputError(f"only {len(group[0]):,} of its {len(y):,} rows have a qid")
+    return X, y, group[0] if grouped and len(group[0]) else None
 
 
 def _culprit(error: Exception) -> str:

@@ -23,11 +23,17 @@ _NUMBERING = re.compile(r"(.* )?(index|idx|row|no|nr|num|number|obs|case|serial|
 _AXIS = re.compile(r"year|month|week|day|hour|time|age|t|x")  # measurements that count up
 
 
-def choose(columns: Columns, cells: Sequence[Cells], given: Choices) -> tuple[int, dict[int, str]]:
+def choose(
+    columns: Columns, cells: Sequence[Cells], given: Choices
+) -> tuple[int | None, dict[int, str]]:
     """The position of the target, and of each column to leave out with the reason, if any."""
     left = dict.fromkeys(map(columns.find, given.ignore), "")
     target = None if given.target is None else columns.find(given.target)
     kept = set(map(columns.find, given.keep))
+    if (group := columns.find_group(given.group, None)) is not None:
+        left[group] = "the groups"
+    if (text := None if given.text is None else columns.find(given.text)) is not None:
+        kept.add(text)
     for k in left.keys() & {target, *kept}:
         raise InputError(f"{columns.title(k)} cannot be both used and ignored")
 
@@ -40,19 +46,23 @@ def choose(columns: Columns, cells: Sequence[Cells], given: Choices) -> tuple[in
         elif columns.names and (reason := _by_name(columns, k, cells[k])):
             left[k] = reason
     used = [k for k in range(columns.width) if k not in left]
-    if target is None and used:
-        target = columns.default_target(used)
-    for k in open_columns() if len(used) > 2 else ():  # a lone feature is no id
+    if target is None and (candidates := [k for k in used if k != text]):
+        target = columns.named_target(candidates)
+        target = candidates[-1] if target is None and given.labelled else target
+    if text is not None:
+        left |= {k: "" for k in used if k not in (text, target)}
+    for k in open_columns() if len({*used} - {target}) > 1 else ():  # a lone feature is no id
         if reason := _by_values(columns, k, cells[k]):
             left[k] = reason
     used = [k for k in used if k not in left]
-    if target is None or len(used) < 2:
+    if target is None and given.labelled or not {*used} - {target}:
         others = "".join(f"; {columns.title(k)} is left out ({left[k]})" for k in left if left[k])
         raise InputError(
             f"it has {counted(len(used), 'column')} to use, but a feature and a target are "
             f"needed{others}"
         )
-    if given.target is None and not columns.names and _either_end(cells[used[0]], cells[target]):
+    guessed = given.target is None and not columns.names and text is None
+    if guessed and target is not None and _either_end(cells[used[0]], cells[target]):
         raise InputError(
             "it has no header, and the target could be at either end. Say which with "
             f"--target {used[0] + 1} or --target {target + 1}"

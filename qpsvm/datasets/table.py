@@ -15,7 +15,7 @@ from qpsvm.datasets.gaps import median
 from qpsvm.datasets.layout import undecided
 from qpsvm.errors import InputError
 from qpsvm.model.inputs import indicators
-from qpsvm.runtime.validation import Floats, Ints, Mask, require_room
+from qpsvm.runtime.validation import Floats, Ints, Mask, Matrix, require_room
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,12 @@ def read(table: Table, source: str, given: Choices, like: Schema | None) -> Data
 
     cells = [Cells(column, table.decimal, partial(place, k)) for k, column in table.frame.items()]
     target: int | None
+    group = columns.find_group(given.group, like)
     if like is None:
         target, left = roles.choose(columns, cells, given)
-        schema = Schema(columns.width - len(left) - 1, table.names, target, sorted(left))
+        width = columns.width - len(left) - (target is not None)
+        schema = Schema(width, table.names, target, sorted(left), group=group)
+        schema = replace(schema, strings=given.text is not None)
         features = schema.features
         kept = {*map(columns.find, given.keep)}
         texts = [
@@ -51,32 +54,40 @@ def read(table: Table, source: str, given: Choices, like: Schema | None) -> Data
         ]
     else:
         features, target = columns.match(like, given)
-        left = {k: "" for k in range(columns.width) if k not in {*features, target}}
+        others = (k for k in range(columns.width) if k not in {*features, target})
+        left = {k: "the groups" * (k == group) for k in others}
         schema, texts = like, [*map(bool, like.categories)] or [False] * len(features)
         if target is not None and cells[target].absent.all():  # its column was left to be filled in
             target = None
     for k, is_text in zip(features, texts, strict=True):
-        if not is_text:
+        if not (is_text or schema.strings):
             ways = f". Correct it, or {columns.ways_out(k, 'categories')}"
             cells[k].require_numbers("" if like else ways)
 
     notes = list(table.notes)
     fills = given.missing == "median" or given.missing is None and schema.fills
+    if fills and schema.strings:
+        raise InputError("--missing median does not apply to --text; use --missing drop")
     if fills and like and not like.medians:
         raise InputError("the model has no medians to fill with; fit it with --missing median")
     if fills and like and target is not None and cells[target].absent.any():
         notes.append(f"did not use {columns.title(target)}, which has missing cells")
         target = None
-    needed = [cells[k] for k in [*([] if fills else features), target] if k is not None]
+    needed = [cells[k] for k in [*([] if fills else features), target, group] if k is not None]
     rows = _complete_rows(needed, len(table.lines), given.missing, like)
     if not rows.all():
         where = f"{table.unit} {listed([*map(str, table.lines[~rows])])}"
         notes.append(f"dropped {counted(int((~rows).sum()), 'row')} with a missing cell ({where})")
 
     chosen = [cells[k] for k in features]
-    if like is None:
+    titles = [*map(columns.title, features)]
+    if like is None and not schema.strings:
         schema = _learnt(schema, chosen, texts, rows, fills)
-    X, filled, remarks = _features(chosen, [*map(columns.title, features)], rows, schema)
+    X, filled, remarks = (
+        (_strings(chosen[0], titles[0], rows), None, [])
+        if schema.strings
+        else _features(chosen, titles, rows, schema)
+    )
     y = None if target is None else cells[target].labels(rows, schema.classes)
     if like is None and y is not None and y.dtype.kind == "U":
         schema = replace(schema, classes=sorted(set(y.tolist())))
@@ -87,11 +98,21 @@ def read(table: Table, source: str, given: Choices, like: Schema | None) -> Data
         if lone or like and like.names and {like.names[k] for k in like.features} <= first:
             raise undecided(table.lines[0])
 
-    notes += ["decimal comma"] * bool(table.decimal == "," and (np.rint(X) != X).any())
+    notes += ["decimal comma"] * bool(
+        table.decimal == "," and not schema.strings and (np.rint(X) != X).any()
+    )
     unused = [columns.title(k) + f" ({left[k]})" * bool(left[k]) for k in sorted(left)]
     notes += [f"left out {listed(unused)}"] * bool(unused) + remarks
     title = "" if target is None else columns.title(target)
-    return Dataset(X, y, source, title, schema, notes, filled)
+    groups = None if group is None else pd.factorize(cells[group].column[rows])[0]
+    return Dataset(X, y, source, title, schema, notes, filled, groups)
+
+
+def _strings(cells: Cells, title: str, rows: Mask) -> Matrix:
+    """One column of Python strings."""
+    if cells.column.dtype.kind in "iuf":  # their spelling is lost by now
+        raise InputError(f"{title} holds only numbers, so it cannot be read with --text")
+    return np.array([[str(cell)] for cell in cells.column[rows]], object)
 
 
 def _complete_rows(

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-from inspect import isclass
 from pathlib import Path
 
 import numpy as np
@@ -51,8 +50,10 @@ def run(tmp_path, monkeypatch, capsys):
 def test_every_formulation_and_every_kernel_that_options_can_describe_has_a_name():
     exported = {getattr(formulations, name) for name in formulations.__all__}
     assert exported - {each.declare for each in FORMULATIONS.values()} == {formulations.Formulation}
-    plain = {kind for kind in vars(kernels.standard).values() if isclass(kind)}
-    assert plain & {getattr(kernels, name) for name in kernels.__all__} <= {*KERNELS.values()}
+    # The others are made of a Python function or of other kernels, or equal `Polynomial`.
+    others = "Kernel Function FeatureMap PolynomialMap Clipped Columns Power Product Scaled Sum"
+    named = {kernel.__name__ for kernel in KERNELS.values()}
+    assert named >= {*kernels.__all__} - {*others.split(), "Indefinite"}
 
 
 @pytest.mark.parametrize("name", FORMULATIONS)
