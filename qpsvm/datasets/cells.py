@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ from qpsvm.model.inputs import NO_NUMBER, folded, is_missing, spellings
 from qpsvm.runtime.validation import Floats, Labels, Mask
 
 MAX_GRADES = 10  # so few values, as in 2, 4 and "more", lose little as categories
+MAX_MARKS = 2  # so few words among many numbers, such as "unknown", only stand in for numbers
 
 # Numbers in a dress that is not read. As categories they would silently lose their order.
 _AMOUNT = re.compile(r"[-−+(<>~]?[$€£¥]? ?[-−]?\d[\d.,'’\s]*[-)]? ?[%$€£¥]?|[-+]?inf(inity)?", re.I)
@@ -53,9 +55,9 @@ class Cells:
     def tally(self, rows: Mask | bool = True) -> dict[str, int]:
         """How often each text occurs among those of `rows` that are not absent."""
         codes, texts = spellings(self.column[rows & ~self.absent])
-        counts: dict[str, int] = {}
+        counts: Counter[str] = Counter()
         for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
-            counts[text] = counts.get(text, 0) + count
+            counts[" ".join(text.split())] += count
         return counts
 
     def is_text(self) -> bool:
@@ -71,7 +73,7 @@ class Cells:
             and (few or not _MEASURE.fullmatch(text))
         }
         if 2 * sum(words.values()) > sum(counts.values()):
-            return True
+            return few or len(words) > MAX_MARKS
         # A grade comes about as often as the others, and a slip of the pen does not.
         rare = max(2, sum(counts.values()) / MAX_GRADES)
         return few and min(words.values(), default=0) >= rare
@@ -88,6 +90,19 @@ class Cells:
                 f"--decimal {mark!r}"
             )
         raise InputError(f"{self.place(row)}: {cell[:60]!r} is not a finite number{advice}")
+
+    def require_one_spelling(self, advice: str) -> None:
+        """Refuse categories that differ only in case or a final stop."""
+        seen: dict[str, str] = {}
+        for text in self.tally():
+            if (twin := seen.setdefault(folded(text), text)) != text:
+                codes, texts = spellings(self.column)
+                row = int(
+                    np.array([each.split() == text.split() for each in texts])[codes].argmax()
+                )
+                raise InputError(
+                    f"{self.place(row)} has {text!r}, and another row {twin!r}{advice}"
+                )
 
     def text(self, row: int) -> str:
         """One cell, without padding."""

@@ -19,7 +19,10 @@ FINER = 3  # a column with this many times the values of another is the worse gu
 # These match a name's words in lower case, so that "PassengerId" is one and "acid" is not.
 _INDEX = re.compile(r"unnamed 0( \d+)?|row ?names?")
 _ID = re.compile(r"(.* )?(id|uuid|guid|identifier)( number| no| code)?|id .*|(row|user)id")
-_NUMBERING = re.compile(r"(.* )?(index|idx|row|no|nr|num|number|obs|case|serial|key|code)|x( 1)?")
+_NUMBERING = re.compile(  # names that leave it to the values
+    r"(.* )?(index|idx|row|no|nr|num|number|obs|case|serial|key|code|name|record|\w{4,}id)"
+    r"|account|customer|patient|sample|student|subject|user|x( 1)?"
+)
 _AXIS = re.compile(r"year|month|week|day|hour|time|age|t|x")  # measurements that count up
 
 
@@ -34,8 +37,9 @@ def choose(columns: Columns, cells: Sequence[Cells], given: Choices) -> tuple[in
     def open_columns() -> list[int]:
         return [k for k in range(columns.width) if k not in {*left, *kept, target}]
 
+    likely = columns.default_target(range(columns.width))  # if that is empty, no other will do
     for k in open_columns():
-        if cells[k].absent.all() and k < columns.width - 1:
+        if cells[k].absent.all() and (target is not None or k != likely):
             left[k] = "empty"
         elif columns.names and (reason := _by_name(columns, k, cells[k])):
             left[k] = reason

@@ -17,6 +17,8 @@ from qpsvm.errors import InputError
 from qpsvm.model.inputs import indicators
 from qpsvm.runtime.validation import Floats, Ints, Mask, require_room
 
+TOTALS = ("total", "totals", "grand total", "sum")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -44,21 +46,17 @@ def read(table: Table, source: str, given: Choices, like: Schema | None) -> Data
         target, left = roles.choose(columns, cells, given)
         schema = Schema(columns.width - len(left) - 1, table.names, target, sorted(left))
         features = schema.features
-        kept = {*map(columns.find, given.keep)}
-        texts = [
-            k in table.nominal or cells[k].is_text() or k in kept and cells[k].words.any()
-            for k in features
-        ]
+        texts = _kinds(table, columns, cells, features, given)
+        _refuse_totals(cells[0])
     else:
         features, target = columns.match(like, given)
         left = {k: "" for k in range(columns.width) if k not in {*features, target}}
         schema, texts = like, [*map(bool, like.categories)] or [False] * len(features)
         if target is not None and cells[target].absent.all():  # its column was left to be filled in
             target = None
-    for k, is_text in zip(features, texts, strict=True):
-        if not is_text:
-            ways = f". Correct it, or {columns.ways_out(k, 'categories')}"
-            cells[k].require_numbers("" if like else ways)
+        for k, is_text in zip(features, texts, strict=True):
+            if not is_text:
+                cells[k].require_numbers()
 
     notes = list(table.notes)
     fills = given.missing == "median" or given.missing is None and schema.fills
@@ -92,6 +90,31 @@ def read(table: Table, source: str, given: Choices, like: Schema | None) -> Data
     notes += [f"left out {listed(unused)}"] * bool(unused) + remarks
     title = "" if target is None else columns.title(target)
     return Dataset(X, y, source, title, schema, notes, filled)
+
+
+def _kinds(
+    table: Table, columns: Columns, cells: Sequence[Cells], features: Sequence[int], given: Choices
+) -> list[bool]:
+    """Whether each feature is text. One that is not plainly text or numbers needs `keep`."""
+    kept = {*map(columns.find, given.keep)}
+    texts = []
+    for k in features:
+        advice = f". Correct it, or {columns.ways_out(k, 'categories')}"
+        if k in table.nominal or k in kept:
+            texts.append(k in table.nominal or bool(cells[k].words.any()))
+        elif cells[k].is_text():
+            cells[k].require_one_spelling(advice)
+            texts.append(True)
+        else:
+            cells[k].require_numbers(advice)
+            texts.append(False)
+    return texts
+
+
+def _refuse_totals(first: Cells) -> None:
+    last = len(first.values) - 1
+    if (word := first.text(last)).lower() in TOTALS and first.tally()[word] == 1:
+        raise InputError(f"{first.place(last)}: {word!r} marks a row of totals. Remove that row")
 
 
 def _complete_rows(
@@ -142,7 +165,7 @@ def _features(
     edges = np.cumsum([0, *(len(each) or 1 for each in categories)])
     shape = int(rows.sum()), int(edges[-1])
     if any(categories):
-        widest = titles[np.diff(edges).argmax()]
+        widest = titles[int(np.diff(edges).argmax())]
         require_room("Its features", shape, f"Leave out {widest} with --ignore.")
     X, filled = np.empty(shape, order="F"), np.zeros(shape, bool, order="F")
     expanded, notes, blanks = [], [], 0

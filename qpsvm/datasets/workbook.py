@@ -2,6 +2,7 @@
 
 import csv
 import io
+from functools import partial
 
 from qpsvm.datasets.dataset import listed
 from qpsvm.errors import InputError
@@ -15,16 +16,17 @@ def as_csv(content: bytes, sheet: str | None) -> tuple[str, str]:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
         names = book.sheet_names
         if sheet is None:
-            sheets = map(book.get_sheet_by_name, names)
+            sheets = map(load, names)
             names = [each.name for each in sheets if min(each.height, each.width) > 1] or names[:1]
             sheet = names[0] if len(names) == 1 else None
         if sheet is None or sheet not in names:
             raise InputError(
                 f"choose one of its sheets with --sheet: {listed([*map(repr, names)])}"
             )
-        chosen = book.get_sheet_by_name(sheet)
+        chosen = load(sheet)
         rows = chosen.to_python()
     except CalamineError as error:
         raise InputError(f"it is an archive, but no workbook that can be read: {error}") from None

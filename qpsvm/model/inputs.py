@@ -72,7 +72,9 @@ def indicators(column: "pd.Series", categories: Sequence[str]) -> tuple[Floats, 
     for category, j in exact.items():
         alike[_key(category)] = -1 if _key(category) in alike else j  # "aa" could be "Aa" or "AA"
     codes, texts = spellings(column)
-    found = np.array([exact.get(text, alike.get(_key(text), -1)) for text in texts])
+    found = np.array(
+        [exact.get(" ".join(text.split()), alike.get(_key(text), -1)) for text in texts]
+    )
     absent = np.array([is_missing(text) for text in texts]) & (found < 0)
     new = sorted({texts[code] for code in np.flatnonzero((found < 0) & ~absent)})
     return (found[codes, None] == np.arange(len(categories))).astype(np.float64), absent[codes], new

@@ -79,11 +79,12 @@ def test_row_names_and_ids_are_left_out_of_both_files(reads, content):
         (led_by("patient", COUNT + 1000), "patient"),
         (led_by("store_id", COUNT % 5), "store_id"),
         (led_by("code", IDS), "code"),
+        (led_by("customerid", IDS), "customerid"),
         (led_by("", IDS, header=False), "1"),
         (led_by("", COUNT % 5), "1"),
         (led_by("ticket", [f"T{k % 40}" for k in COUNT]), "ticket"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_doubtful_column_names_both_ways_out(reads, content, column):
     with pytest.raises(InputError, match=f"--ignore {column}, .* --keep {column}$"):
@@ -154,8 +155,25 @@ def test_text_becomes_a_feature_for_each_category(reads):
 
 
 def test_categories_may_differ_in_case_alone(reads):
-    train = reads("gene,y\nAA,0\nAa,1\naa,1\nAA,0\n")
+    content = "gene,y\nAA,0\nAa,1\naa,1\nAA,0\n"
+    with pytest.raises(InputError, match="line 3, .* 'Aa', and another row 'AA'.*--keep gene"):
+        reads(content)
+    train = reads(content, keep="gene")
     assert reads("gene\nAa\naA\n", like=train.schema).X.tolist() == [[0, 1, 0], [0, 0, 0]]
+
+
+def test_any_blank_in_a_category_is_a_space(reads):
+    assert reads("s,y\nan end,0\nan\xa0end,1\nn,1\n").X.tolist() == [[1, 0], [1, 0], [0, 1]]
+
+
+def test_a_word_for_most_values_does_not_make_the_numbers_categories(reads):
+    with pytest.raises(InputError, match="'never' is not a finite number"):
+        reads(led_by("days", np.where(COUNT % 3, "never", COUNT.astype(str))))
+
+
+def test_a_row_of_totals_is_no_sample(reads):
+    with pytest.raises(InputError, match="line 62, .* totals"):
+        reads(led_by("who", NAMES) + "Total,1,2,30\n")
 
 
 def test_grades_mix_numbers_and_words(reads):
