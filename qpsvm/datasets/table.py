@@ -17,6 +17,8 @@ from qpsvm.errors import InputError
 from qpsvm.model.inputs import indicators
 from qpsvm.runtime.validation import Floats, Ints, Mask, Matrix, require_room
 
+TOTALS = ("total", "totals", "grand total", "sum")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -47,11 +49,8 @@ def read(table: Table, source: str, given: Choices, like: Schema | None) -> Data
         schema = Schema(width, table.names, target, sorted(left), group=group)
         schema = replace(schema, strings=given.text is not None)
         features = schema.features
-        kept = {*map(columns.find, given.keep)}
-        texts = [
-            k in table.nominal or cells[k].is_text() or k in kept and cells[k].words.any()
-            for k in features
-        ]
+        texts = [True] if schema.strings else _kinds(table, columns, cells, features, given)
+        _refuse_totals(cells[0])
     else:
         features, target = columns.match(like, given)
         others = (k for k in range(columns.width) if k not in {*features, target})
@@ -59,10 +58,9 @@ def read(table: Table, source: str, given: Choices, like: Schema | None) -> Data
         schema, texts = like, [*map(bool, like.categories)] or [False] * len(features)
         if target is not None and cells[target].absent.all():  # its column was left to be filled in
             target = None
-    for k, is_text in zip(features, texts, strict=True):
-        if not (is_text or schema.strings):
-            ways = f". Correct it, or {columns.ways_out(k, 'categories')}"
-            cells[k].require_numbers("" if like else ways)
+        for k, is_text in zip(features, texts, strict=True):
+            if not (is_text or like.strings):
+                cells[k].require_numbers()
 
     notes = list(table.notes)
     fills = given.missing == "median" or given.missing is None and schema.fills
@@ -115,6 +113,31 @@ def _strings(cells: Cells, title: str, rows: Mask) -> Matrix:
     return np.array([[str(cell)] for cell in cells.column[rows]], object)
 
 
+def _kinds(
+    table: Table, columns: Columns, cells: Sequence[Cells], features: Sequence[int], given: Choices
+) -> list[bool]:
+    """Whether each feature is text. One that is not plainly text or numbers needs `keep`."""
+    kept = {*map(columns.find, given.keep)}
+    texts = []
+    for k in features:
+        advice = f". Correct it, or {columns.ways_out(k, 'categories')}"
+        if k in table.nominal or k in kept:
+            texts.append(k in table.nominal or bool(cells[k].words.any()))
+        elif cells[k].is_text():
+            cells[k].require_one_spelling(advice)
+            texts.append(True)
+        else:
+            cells[k].require_numbers(advice)
+            texts.append(False)
+    return texts
+
+
+def _refuse_totals(first: Cells) -> None:
+    last = len(first.values) - 1
+    if (word := first.text(last)).lower() in TOTALS and first.tally()[word] == 1:
+        raise InputError(f"{first.place(last)}: {word!r} marks a row of totals. Remove that row")
+
+
 def _complete_rows(
     needed: Sequence[Cells], size: int, missing: str | None, like: Schema | None
 ) -> Mask:
@@ -163,7 +186,7 @@ def _features(
     edges = np.cumsum([0, *(len(each) or 1 for each in categories)])
     shape = int(rows.sum()), int(edges[-1])
     if any(categories):
-        widest = titles[np.diff(edges).argmax()]
+        widest = titles[int(np.diff(edges).argmax())]
         require_room("Its features", shape, f"Leave out {widest} with --ignore.")
     X, filled = np.empty(shape, order="F"), np.zeros(shape, bool, order="F")
     expanded, notes, blanks = [], [], 0
