@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, replace
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +14,7 @@ import typer
 from qpsvm.cli import paths
 from qpsvm.cli.advice import advice
 from qpsvm.cli.assessment import cross_validated, folds, on_training_rows
-from qpsvm.cli.fitted import fitted, sigmoids
+from qpsvm.cli.fitted import fitted, pair_odds
 from qpsvm.cli.names import FORMULATIONS, Target
 from qpsvm.cli.options import Reading, Settings, Tolerance
 from qpsvm.cli.problem import Problem, posed, problem_of
@@ -21,10 +22,15 @@ from qpsvm.cli.training import Training, account, prepare
 from qpsvm.cli.tuning import tuned
 from qpsvm.datasets import Dataset
 from qpsvm.errors import InputError
-from qpsvm.model import Model
+from qpsvm.model import Model, libsvm_writer
 from qpsvm.runtime.validation import Ints
 
 MOST_DENSE_WEIGHTS = 2**20  # 8 MiB; past that, the zeros of unused features are not written
+
+
+class Format(StrEnum):
+    qpsvm = "qpsvm"
+    libsvm = "libsvm"
 
 
 def fit(
@@ -32,6 +38,9 @@ def fit(
     save: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="The model file to write.")
     ] = None,
+    format: Annotated[
+        Format, typer.Option(help="With libsvm, a file for LIBSVM's svm-predict.")
+    ] = Format.qpsvm,
     cv: Annotated[
         int | None,
         typer.Option(
@@ -54,7 +63,7 @@ def fit(
     """Fit a certified model and save it, or cross-validate it."""
     if save is not None:
         paths.require_output("--save", save, file)
-    elif cv is None or probability:
+    elif cv is None or probability or format is Format.libsvm:
         raise InputError("fit needs --save MODEL, unless it is only to cross-validate with --cv K")
     if probability and problem_of(settings).target is not Target.PAIRS:
         able = ", ".join(name for name, each in FORMULATIONS.items() if each.target is Target.PAIRS)
@@ -66,6 +75,8 @@ def fit(
     asked, data = posed(file, reading, settings)
     problem = asked
     training = prepare(data, problem, settings, say)
+    if save is not None and format is Format.libsvm:
+        libsvm_writer.require_writable(save, _outline(problem, training, data, settings))
     report: dict[str, Any] = {"formulation": problem.name, "data": account(data, training)}
     found = None
     if tune:
@@ -82,8 +93,8 @@ def fit(
         model = result.model
         say(found := on_training_rows(problem, training, model))
         if probability and result.pairs is not None:
-            model = replace(model, probability=sigmoids(problem, result.pairs, tol))
-        _for_files(model, problem, training, data).save(save)
+            model = replace(model, pair_odds=pair_odds(problem, result.pairs, tol))
+        _for_files(model, problem, training, data, settings).save(save, format)
         say(f"Saved {save}")
         report |= {
             "kernel": str(model.kernel),
@@ -101,17 +112,31 @@ def fit(
     return 0
 
 
-def _for_files(model: Model, problem: Problem, training: Training, data: Dataset) -> Model:
+def _outline(problem: Problem, training: Training, data: Dataset, settings: Settings) -> Model:
+    """A model without coefficients, which shows before any solve what a file must be able to hold."""
+    classes = np.unique(training.y) if problem.target.has_classes else None
+    model = Model(problem.kernel, training.X[:0], np.zeros(0), 0.0, classes=classes)
+    return _for_files(model, problem, replace(training, columns=None), data, settings)
+
+
+def _for_files(
+    model: Model, problem: Problem, training: Training, data: Dataset, settings: Settings
+) -> Model:
     """`model` with all that `predict` needs to read, prepare and score a file like `data`."""
     if training.columns is not None:
         model = _on_all_columns(model, training.columns, data.X.shape[1])
     relabelled = training.classes is not None and model.classes is not None
     rest = relabelled and problem.target is not Target.LEVELS and len(np.unique(data.y)) > 2  # type: ignore[arg-type]
     metadata = {**model.metadata, "schema": asdict(data.schema), "one_against_the_rest": rest}
+    metadata["problem"] = {"formulation": problem.name, **problem.arguments}  # for audit
+    if settings.class_weight:
+        metadata["problem"]["class_weight"] = settings.class_weight
     if problem.variant.takes("tau"):
         metadata["tau"] = problem.value("tau")
     if problem.target is Target.UNUSED:
         metadata["one_class"] = True
+        if training.classes is not None:
+            metadata["positive"] = str(training.classes[1])
     if problem.target is Target.ORDER and training.classes is not None:
         metadata["levels"] = training.classes.tolist()
     return replace(

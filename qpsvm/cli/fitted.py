@@ -13,9 +13,8 @@ from qpsvm.cli.training import Training
 from qpsvm.datasets.dataset import counted
 from qpsvm.formulations import Formulation, SoftMargin
 from qpsvm.model import Model
-from qpsvm.model.probability import Sigmoids
 from qpsvm.multiclass import OneVsOne, Pair, one_vs_one
-from qpsvm.runtime.validation import Labels, Matrix
+from qpsvm.runtime.validation import Floats, Labels, Matrix
 from qpsvm.solving import Solution, solve
 
 
@@ -75,8 +74,8 @@ def fitted(problem: Problem, training: Training, tol: float) -> Fitted:
     return Fitted(pairs.model, pairs.solutions, len(pairs.support), pairs)
 
 
-def sigmoids(problem: Problem, pairs: OneVsOne, tol: float) -> Sigmoids:
-    """Platt's sigmoid for each pair, from certified fits to folds of its rows."""
+def pair_odds(problem: Problem, pairs: OneVsOne, tol: float) -> Floats:
+    """The slope and intercept of Platt's sigmoid for each pair, from certified fits to folds of its rows."""
     from qpsvm.estimators.calibration import Declare, calibrate
 
     certified = partial(solve, tol=tol)
@@ -92,4 +91,5 @@ def sigmoids(problem: Problem, pairs: OneVsOne, tol: float) -> Sigmoids:
         total = np.where(y > 0, settings["class_weight"][1], settings["class_weight"][-1]).sum()
         return partial(SoftMargin, C=1 / (total * rho), bias=problem.value("bias"))
 
-    return calibrate(pairs, None, for_folds, certified, random_state=0)
+    sigmoids = calibrate(pairs, None, for_folds, certified, random_state=0)
+    return np.array([sigmoids.slope, sigmoids.intercept])

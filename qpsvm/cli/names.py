@@ -32,6 +32,11 @@ class Variant(NamedTuple):
     target: Target
     slack: str | None = None
 
+    @property
+    def fixed(self) -> dict[str, str]:
+        """The arguments that the name settles."""
+        return {} if self.slack is None else {"slack": self.slack}
+
     def takes(self, name: str) -> bool:
         """Whether the argument `name` has any effect on it."""
         if name == "delta":

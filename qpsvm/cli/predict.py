@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 import typer
 
-from qpsvm.cli import paths, scores
+from qpsvm.cli import foreign, paths, scores
 from qpsvm.cli.options import Reading
 from qpsvm.cli.output import decision_names, write
 from qpsvm.datasets import Schema
@@ -21,7 +21,9 @@ from qpsvm.runtime.validation import Floats, Labels, Matrix, Sparse
 
 
 def predict(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that fit saved.")],
+    model_file: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A file that fit or svm-train saved.")
+    ],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or LIBSVM file.")],
     output: Annotated[
         Path | None,
@@ -45,11 +47,15 @@ def predict(
     model = Model.load(model_file)
     if decision_values and model.classes is None:
         raise InputError(f"--decision-values does not apply: {model_file} predicts f itself")
-    if probabilities and model.probability is None:
-        raise InputError(f"{model_file} has no probabilities; fit it with --probability")
-    data = paths.read(
-        file, reading, like=_schema(model, model_file), group="ranking" in model.metadata
-    )
+    if probabilities and not model.has_probabilities:
+        raise InputError(
+            f"{model_file} has no probabilities; they come from fit --probability or svm-train -b 1"
+        )
+    if model.any_width:
+        data, _ = foreign.read(model, file, reading)
+    else:
+        like = schema_of(model, model_file)
+        data = paths.read(file, reading, like=like, group="ranking" in model.metadata)
     typer.echo(f"Read {data}", err=True)
     model, X = _widened(model, data.X)
     if decision_values or probabilities:
@@ -64,7 +70,7 @@ def predict(
     return 0
 
 
-def _schema(model: Model, path: Path) -> Schema:
+def schema_of(model: Model, path: Path) -> Schema:
     """How the training file was read, or for a model saved from Python, what its fields imply."""
     if "schema" not in model.metadata:
         if model.n_features is None:
@@ -86,7 +92,7 @@ def _widened(model: Model, X: Sparse) -> tuple[Model, Sparse]:
     They were zero in every training row, so they still add to distances, as they do in LIBSVM.
     """
     known = model.n_features or 0
-    if X.shape[1] == known or model.n_features is None:
+    if X.shape[1] == known or model.any_width or model.n_features is None:
         return model, X
     if model.w is not None and not model.sphere:  # no distance is taken, and they have no weight
         return model, X[:, :known]
@@ -127,16 +133,16 @@ def _with_columns(
 ) -> tuple[Labels, list[str], Floats]:
     """The labels, a header, and the numbers that go beside the labels."""
     assert model.classes is not None
-    header, chosen, numbers = ["prediction"], [], []
-    header += decision_names(model) if decision_values else []
-    header += [f"p({label})" for label in model.classes.tolist()] if probabilities else []
-    for values in model.decision_batches(X):
-        chosen.append(model.choose(values))
-        columns = [values] if decision_values else []
-        if probabilities and model.probability is not None:
-            columns.append(np.exp(model.probability.log_probabilities(values, len(model.classes))))
-        numbers.append(np.column_stack(columns))
-    return model.classes[np.concatenate(chosen)], header, np.concatenate(numbers)
+    values = model.decision_function(X) if decision_values else None
+    header, columns = ["prediction"], []
+    if values is not None:
+        header += decision_names(model)
+        columns.append(values)
+    if probabilities:
+        header += [f"p({label})" for label in model.classes.tolist()]
+        columns.append(model.predict_proba(X))
+    predicted = model.predict(X) if values is None else model.classes[model.choose(values)]
+    return predicted, header, np.column_stack(columns)
 
 
 def _score(model: Model, y: Labels, predicted: Labels, group: Labels | None) -> str:

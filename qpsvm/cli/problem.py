@@ -1,6 +1,6 @@
 """From the options to a kernel and a formulation. An option that would do nothing is refused."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
@@ -40,8 +40,9 @@ class Problem:
 
     @property
     def make(self) -> partial[Formulation]:
-        slack = {} if self.variant.slack is None else {"slack": self.variant.slack}
-        return partial(self.variant.declare, kernel=self.kernel, **slack, **self.arguments)
+        return partial(
+            self.variant.declare, kernel=self.kernel, **self.variant.fixed, **self.arguments
+        )
 
     def value(self, argument: str) -> Any:
         """That argument as given, or else its default. None if the formulation has no such."""
@@ -61,14 +62,19 @@ def problem_of(settings: Settings) -> Problem:
     name = option("--formulation", settings.formulation.lower(), FORMULATIONS)
     variant, arguments = FORMULATIONS[name], given(settings, FormulationParameters)
     by_row = [each for each in ("class_weight", "group") if getattr(settings, each)]
-    for argument in [*arguments, *by_row]:
-        if not variant.takes(argument):
-            raise _misplaced(argument, f"--formulation {name}", names.formulations_with(argument))
+    require_arguments(name, [*arguments, *by_row])
     if settings.positive is not None and variant.target not in (Target.PAIRS, Target.UNUSED):
         raise InputError(f"--positive does not apply to --formulation {name}")
     if settings.levels is not None and variant.target not in (Target.LEVELS, Target.ORDER):
         raise InputError(f"--levels does not apply to --formulation {name}")
     return Problem(name, _kernel(settings), arguments)
+
+
+def require_arguments(name: str, arguments: Iterable[str]) -> None:
+    """Refuse an argument that has no effect on the formulation `name`."""
+    for argument in arguments:
+        if not FORMULATIONS[name].takes(argument):
+            raise _misplaced(argument, f"--formulation {name}", names.formulations_with(argument))
 
 
 def posed(file: Path, reading: Reading, settings: Settings) -> tuple[Problem, Dataset]:

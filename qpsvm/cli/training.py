@@ -187,24 +187,32 @@ def _position(option: str, name: str, labels: Labels) -> int:
     return int(chosen.argmax())
 
 
-def _weighted(training: Training, entries: Sequence[str]) -> Training:
+def class_factors(entries: Sequence[str], labels: Labels) -> dict[int, float] | str:
+    """What --class-weight asks for: "balanced", or a weight for some positions in `labels`."""
     if list(entries) == ["balanced"]:
-        return replace(training, factors="balanced").noting("classes weighted to balance")
-    values = np.unique(training.y)
-    labels = values if training.classes is None else training.classes
+        return "balanced"
     factors: dict[int, float] = {}
     for entry in entries:
         name, equals, text = entry.rpartition("=")  # a label may have an = of its own
         try:
-            weight = number("", float(text if equals else "nan"))
+            weight = number("a weight", float(text if equals else "nan"))
         except ValueError:
             raise InputError(
-                "--class-weight must be LABEL=WEIGHT with a weight above 0, or only "
+                "--class-weight takes LABEL=WEIGHT with a positive weight, or only "
                 f"'balanced', not {entry!r}"
             ) from None
         if (k := _position("--class-weight", name, labels)) in factors:
             raise InputError(f"--class-weight names {name!r} twice")
         factors[k] = weight
+    return factors
+
+
+def _weighted(training: Training, entries: Sequence[str]) -> Training:
+    values = np.unique(training.y)
+    labels = values if training.classes is None else training.classes
+    factors = class_factors(entries, labels)
+    if isinstance(factors, str):
+        return replace(training, factors=factors).noting("classes weighted to balance")
     note = "weights " + listed([f"{weight:g} for {labels[k]}" for k, weight in factors.items()])
     return replace(training, factors={values[k].item(): w for k, w in factors.items()}).noting(note)
 

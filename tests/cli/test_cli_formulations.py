@@ -153,8 +153,8 @@ def test_the_parameters_reach_the_kernel(run, kernel, squared_distance):
         ("--kernel sigmoid --tune", "not positive semidefinite"),
         ("--kernel histogram --standardize", "non-negative"),
         ("--class-weight low", "LABEL=WEIGHT"),
-        ("--class-weight low=0", "above 0"),
-        ("--class-weight low=nan", "above 0"),
+        ("--class-weight low=0", "positive weight"),
+        ("--class-weight low=nan", "positive weight"),
         ("--class-weight low=1 --class-weight LOW=2", "twice"),
         ("--class-weight top=2", "not among the labels"),
         ("--cv 91", "only 90"),
@@ -305,3 +305,35 @@ def test_the_spectrum_kernel_takes_a_column_of_text(run):
     assert run(f"fit dna.csv {options}")["objective"] == pytest.approx(2 / 6)
     Path("new.csv").write_text("seq\nbbbb\naaaa\n")
     assert run("predict m new.csv").out == "yes\nno\n"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "words.csv --tune --class-weight low=2 --standardize",
+        "words.csv --formulation huber --delta 0.3 --positive mid --class-weight balanced",
+        "words.csv --formulation nu-svc --nu 0.3 --probability",
+        "values.csv --formulation nu-svr --tune",
+        "values.csv --formulation quantile --tau 0.9 --no-bias --kernel cauchy",
+        "words.csv --formulation svdd -C 0.1",
+        "words.csv --formulation one-class --nu 0.2 --positive low",
+    ],
+)
+def test_audit_knows_the_problem_that_fit_solved(run, options):
+    run(f"fit {options} --save m")
+    run(f"audit m {options.split()[0]}")
+    run(f"audit m {options.split()[0]}", "--nu" if "--nu" in options else "-C", 0.04, status=1)
+
+
+def test_libsvm_gives_the_same_probabilities(run):
+    svmutil = pytest.importorskip("libsvm.svmutil")
+    run("fit levels.csv --probability --class-weight 2=3 --save m")
+    run("fit levels.csv --probability --class-weight 2=3 --format libsvm --save theirs")
+    found = pd.read_csv(io.StringIO(run("predict m levels.csv --probabilities").out))
+    expected = svmutil.svm_predict([], X.tolist(), svmutil.svm_load_model("theirs"), "-b 1 -q")[2]
+    assert found.iloc[:, 1:].to_numpy() == pytest.approx(np.array(expected), abs=1e-9)
+
+
+def test_what_libsvm_cannot_hold_is_refused_before_the_search(run):
+    out, err = run("fit words.csv --tune --format libsvm --save m", status=2)
+    assert "integers" in err and "Tuned" not in out
