@@ -191,8 +191,14 @@ def _is_header(top: int, rows: Rows, width: int, known: Collection[str]) -> bool
     """Whether the first row holds names: words that stand over numbers, or never come again."""
     cells = rows[top]
     if count_numbers(cells):
-        numbered = cells[cells[0] == "" : width - 1]  # as pandas names columns
-        if len(numbered) > 2 and numbered == list(map(str, range(len(numbered)))):
+        # pandas numbers the columns that have no names, and leaves a blank above its index.
+        counting = [str(k) for k in range(width - 1)]
+        firsts = [row[0] for n, row in rows.items() if n > top]
+        if width > 2 and cells[: width - 1] == ["", *counting[:-1]]:
+            if len(set(firsts)) == len(firsts) and all(map(str.isdecimal, firsts)):
+                return True
+            raise undecided(top)
+        if width > 3 and cells[: width - 1] == counting:
             raise undecided(top)
         return False
     below = [row for n, row in rows.items() if n > top and row != cells]

@@ -48,6 +48,8 @@ WITH_IDS = {
     "write.table with names": r_style([f"car-{k}" for k in IDS], " ", ""),
     "read.csv and write again": led_by("X", COUNT),
     "pandas": TABLE.set_index(IDS).to_csv(),
+    "pandas without names": pd.DataFrame(np.c_[X, Y]).to_csv(),
+    "pandas with one name": pd.DataFrame(X).assign(sold=Y).to_csv(),
     "pandas twice": led_by("Unnamed: 0", COUNT % 7),
     "Id": led_by("Id", IDS),
     "PassengerId": led_by("PassengerId", COUNT),
@@ -74,9 +76,9 @@ def test_row_names_and_ids_are_left_out_of_both_files(reads, content):
 @pytest.mark.parametrize(
     ("content", "column"),
     [
-        (led_by("patient", COUNT), "patient"),
-        (led_by("patient", rng.permutation(COUNT)), "patient"),
-        (led_by("patient", COUNT + 1000), "patient"),
+        (led_by("unit", COUNT), "unit"),
+        (led_by("unit", rng.permutation(COUNT)), "unit"),
+        (led_by("unit", COUNT + 1000), "unit"),
         (led_by("store_id", COUNT % 5), "store_id"),
         (led_by("code", IDS), "code"),
         (led_by("customerid", IDS), "customerid"),
