@@ -29,6 +29,7 @@ from qpsvm.formulations import (
 )
 from qpsvm.kernels import Linear, Precomputed
 from qpsvm.model import Model, column_names
+from qpsvm.model.inputs import encoded
 from qpsvm.model.pairs import class_pairs
 from qpsvm.model.widths import at_width
 from qpsvm.runtime.validation import Floats, Ints, Mask, Matrix, Samples, dense, is_sparse, vector
@@ -132,6 +133,7 @@ def _require_plain(model: Model) -> None:
 
 def _as_trained(model: Model, X: Samples) -> tuple[Model, Matrix]:
     """X as the kernel saw it, and the model with vectors as wide as that."""
+    X = encoded(X, model._inputs) if model.inputs else X
     names = column_names(X)
     if names and model.feature_names and set(model.feature_names) <= set(names):
         X = X[list(model.feature_names)]  # type: ignore  # with names, it is a DataFrame

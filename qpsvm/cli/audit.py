@@ -11,36 +11,30 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from qpsvm import checks, formulations
+from qpsvm import checks
 from qpsvm.checks.saved import formulation_for
 from qpsvm.cli import foreign, paths
+from qpsvm.cli.names import FORMULATIONS, Target
 from qpsvm.cli.options import Reading, Tolerance
-from qpsvm.cli.predict import _schema
+from qpsvm.cli.predict import schema_of
+from qpsvm.cli.problem import require_arguments
+from qpsvm.cli.training import class_factors
 from qpsvm.datasets import Dataset
 from qpsvm.errors import InputError, KernelNotPSDError, NotCertifiedError
 from qpsvm.formulations import Formulation
 from qpsvm.model import Model
-from qpsvm.runtime.validation import Labels, number, option
+from qpsvm.runtime.validation import Labels, option
 
-FORMULATIONS: dict[str, tuple[Callable[..., Formulation], str | None]] = {
-    "hard": (formulations.HardMargin, None),
-    "l1": (formulations.SoftMargin, "l1"),
-    "l2": (formulations.SoftMargin, "l2"),
-    "huber": (formulations.SoftMargin, "huber"),
-    "nu-svc": (formulations.NuSVC, None),
-    "svr": (formulations.EpsilonSVR, "l1"),
-    "svr-l2": (formulations.EpsilonSVR, "l2"),
-    "svr-huber": (formulations.EpsilonSVR, "huber"),
-    "nu-svr": (formulations.NuSVR, None),
-    "least-squares": (formulations.LeastSquares, None),
-    "quantile": (formulations.Quantile, None),
-    "one-class": (formulations.OneClass, None),
-    "svdd": (formulations.SVDD, None),
-}
+# A model of these has its multipliers as coefficients.
+AUDITED = [
+    name
+    for name, variant in FORMULATIONS.items()
+    if variant.target in (Target.PAIRS, Target.VALUES, Target.UNUSED)
+]
 SHOWN = {"C": "C", "nu": "ν", "epsilon": "ε", "tau": "τ"}  # stated even at their defaults
 SVM_TRAIN_TOL = 1e-3  # its default -e
 
-_problem = partial(typer.Option, rich_help_panel="The problem, which no model file stores")
+_problem = partial(typer.Option, rich_help_panel="The problem, where fit has not recorded it")
 
 
 def audit(
@@ -50,7 +44,7 @@ def audit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The data that it was trained on.")],
     formulation: Annotated[
         str | None,
-        _problem(metavar="NAME", help=", ".join(FORMULATIONS) + ".", show_default="the model's"),
+        _problem(metavar="NAME", help=", ".join(AUDITED) + ".", show_default="the model's"),
     ] = None,
     C: Annotated[
         float | None, _problem("-C", "--C", "-c", help="The price of slack.", show_default="1")
@@ -87,13 +81,12 @@ def audit(
     model = Model.load(model_file)
     data = _training_data(model, model_file, file, reading)
     say(f"Read {data}")
+    if model.metadata.get("one_class"):
+        data = _of_one_class(model, data)
 
-    declare, slack = None, None
-    if formulation is not None:
-        declare, slack = FORMULATIONS[option("--formulation", formulation.lower(), FORMULATIONS)]
     given = {"C": C, "nu": nu, "epsilon": epsilon, "tau": tau, "delta": delta, "bias": bias}
-    given |= {"slack": slack, "class_weight": _class_weight(class_weight, model)}  # type: ignore[dict-item]
-    parameters: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    given |= {"class_weight": class_weight or None}  # type: ignore[dict-item]
+    declare, parameters = _claimed(model, formulation, given)
     problem = _stated(declare or formulation_for(model, data.y is not None), parameters, model)
 
     try:
@@ -114,7 +107,7 @@ def audit(
 
 def _training_data(model: Model, model_file: Path, file: Path, reading: Reading) -> Dataset:
     if not model.any_width:
-        return paths.read(file, reading, like=_schema(model, model_file))
+        return paths.read(file, reading, like=schema_of(model, model_file))
     data, serials = foreign.read(model, file, reading)
     if serials is None:
         return data
@@ -124,6 +117,14 @@ def _training_data(model: Model, model_file: Path, file: Path, reading: Reading)
     return replace(data, X=data.X[order], y=None if data.y is None else data.y[order])
 
 
+def _of_one_class(model: Model, data: Dataset) -> Dataset:
+    """The rows that `fit` used, without their labels."""
+    label = model.metadata.get("positive")
+    if label is None or data.y is None:
+        return replace(data, y=None)
+    return replace(data, X=data.X[np.flatnonzero(data.y.astype(str) == label)], y=None)
+
+
 def _labels(model: Model, data: Dataset) -> Labels | None:
     """The targets, in the model's terms if `fit` set one class against the rest."""
     if data.y is None or model.classes is None or not model.metadata.get("one_against_the_rest"):
@@ -131,20 +132,27 @@ def _labels(model: Model, data: Dataset) -> Labels | None:
     return model.classes[(data.y.astype(str) == model.classes[1]).astype(np.intp)]
 
 
-def _class_weight(items: list[str] | None, model: Model) -> dict[Any, float] | str | None:
-    if not items or items == ["balanced"]:
-        return items[0] if items else None
-    numbered = model.classes is not None and model.classes.dtype.kind in "iuf"
-    weights = {}
-    for item in items:
-        label, _, weight = item.rpartition("=")
-        try:
-            weights[float(label) if numbered else label] = number("a weight", float(weight))
-        except ValueError:
-            raise InputError(
-                f"--class-weight takes LABEL=WEIGHT with a positive weight, not {item!r}"
-            ) from None
-    return weights
+def _claimed(
+    model: Model, name: str | None, given: dict[str, Any]
+) -> tuple[Callable[..., Formulation] | None, dict[str, Any]]:
+    """The formulation, if known, and its arguments: those given, or else those that fit recorded."""
+    recorded = model.metadata.get("problem")
+    parameters = dict(recorded) if isinstance(recorded, dict) else {}
+    own = parameters.pop("formulation", None)
+    if name is None:
+        name = own if own in AUDITED else None
+    elif (name := option("--formulation", name.lower(), AUDITED)) != own:
+        parameters = {}
+    parameters |= {key: value for key, value in given.items() if value is not None}
+    if name is not None:
+        require_arguments(name, parameters)
+        parameters |= FORMULATIONS[name].fixed
+    if "class_weight" in parameters and model.classes is not None:
+        factors = class_factors(parameters["class_weight"], model.classes)
+        if not isinstance(factors, str):
+            factors = {model.classes[k].item(): weight for k, weight in factors.items()}
+        parameters["class_weight"] = factors
+    return None if name is None else FORMULATIONS[name].declare, parameters
 
 
 def _stated(declare: Callable[..., Formulation], parameters: dict[str, Any], model: Model) -> str:
@@ -157,7 +165,9 @@ def _stated(declare: Callable[..., Formulation], parameters: dict[str, Any], mod
 
 def _advice(model: Model, tol: float) -> str:
     """The usual causes: other parameters than those of training, or svm-train's loose tolerance."""
-    advice = "A model file does not store C, ν, ε or class weights: give those of its training."
+    if "problem" in model.metadata:
+        return "Audit it with the rows and parameters of its fit. It has no record of --sample."
+    advice = "This model file does not store C, ν, ε or class weights: give those of its training."
     kind = model.metadata.get("svm_type")
     sizes, counts = np.unique(np.abs(model.coef[model.coef != 0]), return_counts=True)
     if kind in ("c_svc", "epsilon_svr", "nu_svr") and len(sizes) > 1 and counts.max() > 1:

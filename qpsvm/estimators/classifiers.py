@@ -106,14 +106,14 @@ class _Classifier(ClassifierMixin, BaseSVM):
     def probA_(self) -> Floats:
         """A in LIBSVM's P(first class) = 1/(1 + exp(A·d + B)), where d > 0 favours that class."""
         sigmoids = self.model_.probability
-        return np.empty(0) if sigmoids is None else -sigmoids.slope
+        return -sigmoids.slope if isinstance(sigmoids, Sigmoids) else np.empty(0)
 
     @deprecated("Attribute `probB_` was deprecated in scikit-learn 1.9; use model_.probability.")  # type: ignore[prop-decorator]
     @property
     def probB_(self) -> Floats:
         """B in the formula of `probA_`."""
         sigmoids = self.model_.probability
-        return np.empty(0) if sigmoids is None else sigmoids.intercept.copy()
+        return sigmoids.intercept.copy() if isinstance(sigmoids, Sigmoids) else np.empty(0)
 
     @property
     def model_(self) -> Model:

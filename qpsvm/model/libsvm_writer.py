@@ -39,10 +39,15 @@ KERNEL_NAMES = {kind: name for name, (kind, _) in KERNELS.items()}
 
 def write(path: str | os.PathLike[str], model: Fields) -> None:
     """Write the file whole or not at all, with every digit of every number."""
-    if reason := _obstacle(model):
-        raise InputError(f"cannot write {path} in LIBSVM's format: {reason}")
+    require_writable(path, model)
     with replacing(path) as file:
         file.writelines(f"{line}\n".encode() for line in _lines(_as_sum(model)))
+
+
+def require_writable(path: str | os.PathLike[str], model: Fields) -> None:
+    """Refuse a model that the format cannot hold, with the reason."""
+    if reason := _obstacle(model):
+        raise InputError(f"cannot write {path} in LIBSVM's format: {reason}")
 
 
 def _obstacle(model: Fields) -> str | None:
