@@ -8,9 +8,9 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
+from qpsvm.model.inputs import Input, are_valid
 from qpsvm.model.libsvm_probability import DensityMarks
 from qpsvm.model.probability import Sigmoids
-from qpsvm.model.inputs import Input, are_valid
 from qpsvm.model.weights import count_features
 from qpsvm.runtime.validation import Floats, Ints, Labels, Matrix, flag, is_sparse
 
