@@ -105,7 +105,8 @@ def test_regression_spheres_and_models_without_support_vectors(kernel, layout, p
 
 def test_every_kernel_is_storable_unless_it_is_code():
     classes = {name for name in kernels.__all__ if isinstance(getattr(kernels, name), type)}
-    assert classes - set(KERNELS) == {"Kernel", "Function", "FeatureMap"}
+    # A model holds the kernel inside an Indefinite, not the wrapper.
+    assert classes - set(KERNELS) == {"Kernel", "Function", "FeatureMap", "Indefinite"}
 
 
 @pytest.mark.parametrize(
