@@ -55,12 +55,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except NotSeparableError as error:
         _complain("error", f"{error} The soft margin is --formulation l1.")
-    except KernelNotPSDError as error:
+    except KernelNotPSDError:  # its own message is about Python's names
         _complain(
             "error",
-            "the kernel is not positive semidefinite on these rows (it has an eigenvalue of at "
-            f"most {error.eigenvalue:.3g}), so no answer could be proved optimal. Choose another "
-            "kernel, or add --clip to drop the negative spectrum",
+            "the kernel is not positive semidefinite on these rows, so no answer could be proved "
+            "optimal. Choose another kernel, or add --clip to drop its negative spectrum",
         )
     except (QPSVMError, OSError) as error:
         _complain("error", error)

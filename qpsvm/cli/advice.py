@@ -97,7 +97,9 @@ def _losses(problem: Problem, sample: Training) -> Floats:
     rows = np.arange(len(sample.y))
     splits = [(np.delete(rows, test), test) for test in np.array_split(rows, TRIAL_FOLDS)]
     predicted = held_out(trial, sample, splits, TRIAL_TOL)
-    return (predicted != sample.y).astype(float) if classifies else np.abs(predicted - sample.y)
+    if classifies:
+        return np.where(predicted == sample.y, 0.0, 1.0)
+    return np.abs(np.subtract(predicted, sample.y))
 
 
 def _is_even(X: Matrix, any_size: bool) -> bool:

@@ -96,7 +96,9 @@ def _constant(problem: Problem, training: Training) -> Labels:
     if problem.target is not Target.VALUES:
         return np.zeros(1)
     tau = problem.value("tau")
-    return np.array([y.mean() if tau is None else np.quantile(y, tau, method="inverted_cdf")])
+    if tau is None:
+        return np.array([y.mean()])
+    return np.quantile(y.astype(np.float64), [tau], method="inverted_cdf")
 
 
 def _assessed(

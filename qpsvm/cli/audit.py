@@ -135,7 +135,7 @@ def _labels(model: Model, data: Dataset) -> Labels | None:
 def _claimed(
     model: Model, name: str | None, given: dict[str, Any]
 ) -> tuple[Callable[..., Formulation] | None, dict[str, Any]]:
-    """The formulation, if known, and its arguments: those given, or else those that fit recorded."""
+    """The formulation, if known, and its arguments: as given, or else as fit recorded them."""
     recorded = model.metadata.get("problem")
     parameters = dict(recorded) if isinstance(recorded, dict) else {}
     own = parameters.pop("formulation", None)

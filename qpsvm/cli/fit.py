@@ -113,7 +113,7 @@ def fit(
 
 
 def _outline(problem: Problem, training: Training, data: Dataset, settings: Settings) -> Model:
-    """A model without coefficients, which shows before any solve what a file must be able to hold."""
+    """A model without coefficients, which shows before any solve what its file must hold."""
     classes = np.unique(training.y) if problem.target.has_classes else None
     model = Model(problem.kernel, training.X[:0], np.zeros(0), 0.0, classes=classes)
     return _for_files(model, problem, replace(training, columns=None), data, settings)

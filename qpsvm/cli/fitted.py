@@ -75,7 +75,7 @@ def fitted(problem: Problem, training: Training, tol: float) -> Fitted:
 
 
 def pair_odds(problem: Problem, pairs: OneVsOne, tol: float) -> Floats:
-    """The slope and intercept of Platt's sigmoid for each pair, from certified fits to folds of its rows."""
+    """The slope and intercept of Platt's sigmoid for each pair, from certified fits to folds."""
     from qpsvm.estimators.calibration import Declare, calibrate
 
     certified = partial(solve, tol=tol)
@@ -88,7 +88,7 @@ def pair_odds(problem: Problem, pairs: OneVsOne, tol: float) -> Floats:
             return problem.make if problem.variant.takes("class_weight") else without_weights
         # On a part of the rows ν may be infeasible. C = 1/(nρ) is the same problem, and never is.
         rho = certified(problem.make(X, y, **settings)).variables["ρ"]
-        total = np.where(y > 0, settings["class_weight"][1], settings["class_weight"][-1]).sum()
+        total = sum(w * np.sum(y == sign) for sign, w in settings["class_weight"].items())
         return partial(SoftMargin, C=1 / (total * rho), bias=problem.value("bias"))
 
     sigmoids = calibrate(pairs, None, for_folds, certified, random_state=0)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import typer
 
 from qpsvm.model import Model
@@ -22,7 +23,7 @@ def decision_names(model: Model) -> list[str]:
     if model.thresholds is not None:
         return ["f"]
     labels = model.classes.tolist()
-    if model.counts is None and getattr(model.b, "ndim", 0):
+    if model.counts is None and np.ndim(model.b):
         return [f"f({label})" for label in labels]
     return [f"f({second} vs {first})" for first, second in combinations(labels, 2)]
 

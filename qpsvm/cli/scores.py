@@ -41,14 +41,14 @@ def accuracy(y: Labels, predicted: Labels, weight: Floats | None = None) -> Scor
     return Score("class-weighted accuracy", value, True, f", {plain}")
 
 
-def squared_error(y: Floats, predicted: Floats) -> Score:
+def squared_error(y: Labels, predicted: Labels) -> Score:
     """The mean of (y − f)², and R² if y varies."""
     error = float(np.mean(np.subtract(y, predicted) ** 2))
     detail = f", R² {1 - error / y.var():.4f}" if y.var() else ""
     return Score("mean squared error", error, detail=detail)
 
 
-def pinball_loss(y: Floats, predicted: Floats, tau: float) -> Score:
+def pinball_loss(y: Labels, predicted: Labels, tau: float) -> Score:
     """The mean of max(τξ, (τ − 1)ξ) with ξ = y − f, which the τ-quantile minimises."""
     excess = np.subtract(y, predicted)
     loss = float(np.maximum(tau * excess, (tau - 1) * excess).mean())
@@ -60,7 +60,7 @@ def inside(predicted: Labels) -> Score:
     return _share("rows inside", int((predicted == 1).sum()), len(predicted))
 
 
-def ordered_pairs(y: Labels, scores: Floats, group: Labels | None = None) -> Score:
+def ordered_pairs(y: Labels, scores: Labels, group: Labels | None = None) -> Score:
     """The share of the pairs of a group with yᵢ > yⱼ that have f(xᵢ) > f(xⱼ)."""
     group = np.zeros(len(y)) if group is None else group
     order = np.argsort(group, kind="stable")
@@ -70,14 +70,16 @@ def ordered_pairs(y: Labels, scores: Floats, group: Labels | None = None) -> Sco
     return _share(name, int(right), int(pairs)) if pairs else Score(name, None)
 
 
-def _count_pairs(y: Labels, scores: Floats) -> tuple[int, int]:
+def _count_pairs(y: Labels, scores: Labels) -> tuple[int, int]:
     """How many pairs are in order, and how many have one. Equal scores are out of order."""
     levels = np.unique(y, return_inverse=True)[1]
     sizes = np.bincount(levels)
     pairs = int(len(y) ** 2 - sizes @ sizes) // 2
-    if len(y) <= MOST_COMPARED or pairs == 0:
-        lower = (levels[:, None] > levels) & (scores[:, None] > scores) if pairs else False
-        return int(np.sum(lower)), pairs
+    if pairs == 0:
+        return 0, 0
+    if len(y) <= MOST_COMPARED:
+        right = np.greater.outer(levels, levels) & np.greater.outer(scores, scores)
+        return int(right.sum()), pairs
     from scipy.stats import kendalltau
 
     # With ties left only in y, Kendall's τ is (right − wrong)/√(pairs · all pairs).

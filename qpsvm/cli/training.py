@@ -70,7 +70,8 @@ class Training:
 
     def part(self, kernel: Kernel, rows: Ints) -> Self:
         """Only these rows. Of a precomputed kernel, also only their columns."""
-        group, filled = (None if each is None else each[rows] for each in (self.group, self.filled))
+        group = None if self.group is None else self.group[rows]
+        filled = None if self.filled is None else self.filled[rows]
         X = kernel.subset(self.X, rows, rows)
         return replace(self, X=X, y=self.y[rows], group=group, filled=filled, unscaled=None)
 

@@ -18,7 +18,7 @@ from qpsvm.cli.problem import Problem
 from qpsvm.cli.training import Training
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.kernels import RBF, Cauchy, Laplacian
-from qpsvm.runtime.validation import Floats, Labels
+from qpsvm.runtime.validation import Labels
 
 if TYPE_CHECKING:
     from qpsvm.selection import Search
@@ -41,7 +41,7 @@ def tuned(
         )
     grid = _grid(problem, training, settings)
     splits = folds(problem.target, training, count or _fold_count(problem.target, training))
-    by_row = {"group": training.group, "class_weight": training.class_weight}
+    by_row: dict[str, Any] = {"group": training.group, "class_weight": training.class_weight}
     run: Callable[..., Search] = partial(
         search,
         problem.make.func,
@@ -71,7 +71,7 @@ def tuned(
 def _scoring(problem: Problem, training: Training) -> Callable[[Labels, Labels], float] | None:
     """A score of its own, where accuracy or R² would undo what the options ask for."""
 
-    def negative_pinball_loss(y: Floats, predicted: Floats) -> float:
+    def negative_pinball_loss(y: Labels, predicted: Labels) -> float:
         return -(scores.pinball_loss(y, predicted, problem.value("tau")).value or 0.0)
 
     def weighted_accuracy(y: Labels, predicted: Labels) -> float:

@@ -59,12 +59,12 @@ class Columns:
         names = f": {listed([repr(name) for name in self.names])}" if self.names else ""
         raise InputError(f"it has no column {column!r}; its columns are 1 to {self.width}{names}")
 
-    def named_target(self, used: Sequence[int]) -> int | None:
-        """The one of the `used` columns that is named like a target, if there is just one."""
+    def default_target(self, used: Sequence[int], needed: bool) -> int | None:
+        """The `used` column that is named like a target; else, if `needed`, the last."""
         likely = [k for name in TARGET_NAMES for k in self._named.get(name, ()) if k in used]
         if not likely and "x" not in self._named:  # beside an x, y may be a coordinate
             likely = [k for k in self._named.get("y", ()) if k in used]
-        return likely[0] if len(likely) == 1 else None
+        return likely[0] if len(likely) == 1 else used[-1] if needed else None
 
     def find_group(self, group: str | int | bool, like: Schema | None) -> int | None:
         """The column of groups: as given, or else the training file's, or one named qid."""

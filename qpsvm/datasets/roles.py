@@ -43,7 +43,7 @@ def choose(
     def open_columns() -> list[int]:
         return [k for k in range(columns.width) if k not in {*left, *kept, target}]
 
-    likely = columns.default_target(range(columns.width))  # if that is empty, no other will do
+    likely = columns.default_target(range(columns.width), given.labelled)  # kept even if empty
     for k in open_columns():
         if cells[k].absent.all() and (target is not None or k != likely):
             left[k] = "empty"
@@ -51,8 +51,7 @@ def choose(
             left[k] = reason
     used = [k for k in range(columns.width) if k not in left]
     if target is None and (candidates := [k for k in used if k != text]):
-        target = columns.named_target(candidates)
-        target = candidates[-1] if target is None and given.labelled else target
+        target = columns.default_target(candidates, given.labelled)
     if text is not None:
         left |= {k: "" for k in used if k not in (text, target)}
     for k in open_columns() if len({*used} - {target}) > 1 else ():  # a lone feature is no id

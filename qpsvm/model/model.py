@@ -103,7 +103,7 @@ class Model(Fields):
         return self.pair_odds is not None or self.density_marks is not None
 
     def predict_proba(self, X: Samples) -> Floats:
-        """The probability of each of `classes`, after ``fit --probability`` or ``svm-train -b 1``."""
+        """The probability of each class, after ``fit --probability`` or ``svm-train -b 1``."""
         batches = self.decision_batches(X)
         return np.concatenate([libsvm_probability.of_model(self, values) for values in batches])
 

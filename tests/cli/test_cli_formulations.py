@@ -63,11 +63,8 @@ def test_each_formulation_is_checked_tuned_cross_validated_saved_and_scored_alik
     options = f"{file} --formulation {name} --standardize" + " --nu 0.3" * (name == "nu-svc")
     assert run(f"check {options} --sample 20 --json")["agree"]
     if target is not Target.UNUSED:
-        assert run(
-            f"fit {options} --gamma 1 --tune --cv 2 --json".replace(
-                "--gamma 1", "--gamma 1" * FORMULATIONS[name].takes("C")
-            )
-        )["tuning"]["best"]
+        gamma = "--gamma 1" * FORMULATIONS[name].takes("C")
+        assert run(f"fit {options} {gamma} --tune --cv 2 --json")["tuning"]["best"]
     out = run(f"fit {options} --cv 3 --save m").out
     assert "3-fold cross-validation" in out
     (line,) = (line for line in out.splitlines() if line.startswith("Training "))
