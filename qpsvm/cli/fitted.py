@@ -89,7 +89,7 @@ def sigmoids(problem: Problem, pairs: OneVsOne, tol: float) -> Sigmoids:
             return problem.make if problem.variant.takes("class_weight") else without_weights
         # On a part of the rows ν may be infeasible. C = 1/(nρ) is the same problem, and never is.
         rho = certified(problem.make(X, y, **settings)).variables["ρ"]
-        total = np.where(y > 0, settings["class_weight"][1], settings["class_weight"][-1]).sum()
+        total = sum(w * np.sum(y == sign) for sign, w in settings["class_weight"].items())
         return partial(SoftMargin, C=1 / (total * rho), bias=problem.value("bias"))
 
     return calibrate(pairs, None, for_folds, certified, random_state=0)
