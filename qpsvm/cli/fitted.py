@@ -13,7 +13,7 @@ from qpsvm.cli.training import Training
 from qpsvm.datasets.dataset import counted
 from qpsvm.formulations import Formulation, SoftMargin
 from qpsvm.model import Model
-from qpsvm.model.probability import Sigmoids
+from qpsvm.model.libsvm_probability import LibsvmSigmoids
 from qpsvm.multiclass import OneVsOne, Pair, one_vs_one
 from qpsvm.runtime.validation import Labels, Matrix
 from qpsvm.solving import Solution, solve
@@ -75,7 +75,7 @@ def fitted(problem: Problem, training: Training, tol: float) -> Fitted:
     return Fitted(pairs.model, pairs.solutions, len(pairs.support), pairs)
 
 
-def sigmoids(problem: Problem, pairs: OneVsOne, tol: float) -> Sigmoids:
+def sigmoids(problem: Problem, pairs: OneVsOne, tol: float) -> LibsvmSigmoids:
     """Platt's sigmoid for each pair, from certified fits to folds of its rows."""
     from qpsvm.estimators.calibration import Declare, calibrate
 
@@ -92,4 +92,5 @@ def sigmoids(problem: Problem, pairs: OneVsOne, tol: float) -> Sigmoids:
         total = sum(w * np.sum(y == sign) for sign, w in settings["class_weight"].items())
         return partial(SoftMargin, C=1 / (total * rho), bias=problem.value("bias"))
 
-    return calibrate(pairs, None, for_folds, certified, random_state=0)
+    found = calibrate(pairs, None, for_folds, certified, random_state=0)
+    return LibsvmSigmoids(found.slope, found.intercept)  # so that either format gives the same
