@@ -26,6 +26,9 @@ def twins(X: Matrix, vectors: Matrix) -> tuple[Ints, Ints]:
 
 
 def _keys(X: Matrix, rounded: bool) -> Iterator[bytes]:
+    if X.dtype == object:  # the strings of a kernel on them
+        yield from (repr(point).encode() for point in X)
+        return
     X = sp.csr_matrix(X, copy=True)
     X.sum_duplicates()
     X.eliminate_zeros()

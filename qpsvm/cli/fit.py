@@ -74,6 +74,11 @@ def fit(
 
     asked, data = posed(file, reading, settings)
     problem = asked
+    if problem.name == "svdd" and problem.is_precomputed:
+        raise InputError(
+            "svdd needs K(x, x) to predict, which a precomputed kernel lacks for a new row. "
+            "Use --formulation one-class"
+        )
     training = prepare(data, problem, settings, say)
     if save is not None and format is Format.libsvm:
         libsvm_writer.require_writable(save, _outline(problem, training, data, settings))

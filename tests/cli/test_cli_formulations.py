@@ -141,6 +141,8 @@ def test_the_parameters_reach_the_kernel(run, kernel, squared_distance):
         ("--formulation ranking --levels low,high", "each label once"),
         ("--formulation ordinal --levels low,low,high", "each label once"),
         ("--formulation svdd --tune", "needs a target"),
+        ("--formulation svdd --kernel precomputed", "K(x, x)"),
+        ("--kernel spectrum", "--text COLUMN"),
         ("--width 1", "only to cauchy, uniform, epanechnikov"),
         ("--kernel monomial", "needs --degree"),
         ("--gamma 1 --sigma 1", "give one"),
@@ -302,6 +304,7 @@ def test_the_spectrum_kernel_takes_a_column_of_text(run):
     assert run(f"fit dna.csv {options}")["objective"] == pytest.approx(2 / 6)
     Path("new.csv").write_text("seq\nbbbb\naaaa\n")
     assert run("predict m new.csv").out == "yes\nno\n"
+    run("audit m dna.csv")
 
 
 @pytest.mark.parametrize(
