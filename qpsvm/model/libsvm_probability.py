@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from qpsvm.errors import InputError
 from qpsvm.model.probability import Sigmoids
@@ -23,6 +22,8 @@ class LibsvmSigmoids(Sigmoids):
 
     def log_probabilities(self, values: Floats, count: int) -> Floats:
         """log pᵢ for each of `count` classes, from decision values with a column per pair."""
+        from scipy.special import expit  # slow to import, and seldom needed
+
         second = expit(values.reshape(len(values), -1) * self.slope + self.intercept)
         second = second.clip(LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
         if count == 2:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
 
 from qpsvm.errors import InputError
 from qpsvm.model.pairs import contests
@@ -30,6 +29,8 @@ class Sigmoids:
         (the coupling of Price, Knerr, Personnaz and Dreyfus). It rises with each of the class's own
         odds, which LIBSVM's least-squares coupling does not always do.
         """
+        from scipy.special import log_softmax  # slow to import, and seldom needed
+
         log_odds = values.reshape(len(values), -1) * self.slope + self.intercept
         log_shares = np.empty((len(values), count))
         for c, pairs in enumerate(contests(count)):
