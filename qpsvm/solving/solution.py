@@ -1,8 +1,11 @@
 """What `solve` returns."""
 
+import math
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
+
+import numpy as np
 
 from qpsvm.certificate import KKTReport, Point
 from qpsvm.formulations import Formulation
@@ -115,9 +118,33 @@ class Solution:
         """The decision function, without the training problem."""
         return self.formulation.model(self.point)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The answer and its certificate as plain values, ready for JSON.
+
+        Each key is an attribute. A number that is not finite, such as the end of an unbounded
+        `b_interval`, is None.
+        """
+        verdict = ("status", "objective")
+        answer = ("alpha", "coef", "b", "b_interval", "variables", "w", "margin", "slack")
+        samples = ("support", "free", "bounded")
+        run = ("side", "backend", "engine", "engine_status", "iterations", "refined", "seconds")
+        values = {name: getattr(self, name) for name in (*verdict, *answer, *samples, *run)}
+        return _plain(values | {"kkt": self.kkt.to_dict()})
+
     def __repr__(self) -> str:
         return (
             f"Solution({self.status}, objective={self.objective:.10g}, gap={self.kkt.gap:.0e}, "
             f"{len(self.support)} support vectors ({len(self.bounded)} bounded), "
             f"{self.side} by {self.engine} in {self.seconds:.3g} s)"
         )
+
+
+def _plain(value: Any) -> Any:
+    """`value` in the types that JSON has."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -4,24 +4,29 @@ from collections.abc import Sequence
 from typing import Any
 
 from qpsvm.certificate import KKTReport
-from qpsvm.checks import CrossCheck, certify, cross_check
+from qpsvm.checks import CrossCheck, cross_check
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Problem
 from qpsvm.qp import Backend
+from qpsvm.solving import Solution
+from qpsvm.testing.answers import judged
 
 
 def assert_kkt(
-    formulation: Formulation | Problem, *, tol: float = 1e-6, **answer: Any
+    formulation: Solution | Formulation | Problem, *, tol: float = 1e-6, **answer: Any
 ) -> KKTReport:
     """Fail unless an answer is optimal, naming each broken condition, its size and its rows.
 
     Parameters
     ----------
+    formulation
+        A problem, with its answer in `answer`; or a `Solution`, which is certified anew at `tol`,
+        whatever it was solved to.
     **answer
         `alpha` or `coef`, and optionally `b`, `w` and `variables`, as for `qpsvm.certify`.
     """
     __tracebackhide__ = True  # pytest then points at the caller's line
-    report = certify(formulation, tol=tol, **answer)
+    report = judged(formulation, tol, answer).kkt
     if not report.ok:
         lines = [f"the answer is not optimal at tol={tol:g}", *map(str, report.failures)]
         raise AssertionError("\n  ".join(lines))
