@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
 
 from qpsvm.formulations import Formulation
 from qpsvm.runtime.validation import Floats, Ints, Matrix
@@ -28,7 +27,7 @@ class Checksums(NamedTuple):
     sums: Floats
     sizes: Floats
 
-    def moved(self, recorded: ArrayLike) -> Ints:
+    def moved(self, recorded: Floats | list[float]) -> Ints:
         """The positions at which `recorded` differs by more than rounding."""
         if np.shape(recorded) != self.sums.shape:
             return np.arange(max(np.size(recorded), len(self.sums)))
@@ -51,7 +50,7 @@ def of_problem(d: Formulation) -> dict[str, Checksums]:
     points = _numbers(d.layout.points)
     # These see a small feature move, which a large one hides in the checksum of its row.
     pool = np.arange(points.shape[1]) % MOST_COLUMNS
-    sums, sizes = (np.bincount(pool, values) for values in _by_row(points.T))
+    sums, sizes = (np.bincount(pool, values).astype(float) for values in _by_row(points.T))
     rows = np.linspace(0, d.n - 1, min(d.n, KERNEL_SAMPLE)).astype(np.int64)
     box = [np.where(np.isinf(end), 0.0, end) for end in (d.lower, d.upper)]
     unbounded = np.isinf(np.column_stack([d.lower, d.upper]))

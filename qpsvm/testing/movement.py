@@ -74,6 +74,7 @@ def _data(old: Record, new: Record, solution: Solution) -> Iterator[str]:
 
 def _objective(old: Record, new: Record, solution: Solution) -> Iterator[str]:
     allowed = old.objective_error + (new if solution.kkt.ok else old).objective_error
+    allowed += checksums.ROUNDING * abs(old.objective)  # data that count as the same can move it so
     if not (apart := abs(new.objective - old.objective)) <= allowed:
         yield (
             f"objective: was {old.objective:.10g}, and is {new.objective:.10g}; it moved by "

@@ -1,6 +1,7 @@
 """A baseline fails with what moved, and for nothing else."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from sklearn.svm import SVC
 import qpsvm
 from qpsvm import EpsilonSVR, SoftMargin, solve
 from qpsvm.errors import InputError
-from qpsvm.kernels import RBF, Linear, Polynomial, Precomputed
+from qpsvm.kernels import RBF, Linear, Polynomial, Precomputed, Spectrum
 from qpsvm.testing import assert_baseline, assert_kkt
 
 rng = np.random.default_rng(0)
@@ -208,11 +209,10 @@ def test_a_damaged_file_fails_until_it_is_updated(path, damage):
 
 def test_assert_kkt_certifies_a_solution_anew():
     assert assert_kkt(solve(TWINS), tol=1e-9).tol == 1e-9
-    svm = SoftMargin(X, y, kernel=RBF(0.5))
-    rough = solve(svm, backend="ipm", tol=1e-1, refine=False)
-    assert rough.status == "optimal"
-    with pytest.raises(AssertionError, match="not optimal at tol=1e-12"):
-        assert_kkt(rough, tol=1e-12)
+    good = solve(TWINS)
+    rough = replace(good, point=good.point.at(good.point.u + 1e-3))  # with the old certificate
+    with pytest.raises(AssertionError, match="not optimal at tol=1e-06"):
+        assert_kkt(rough)
     with pytest.raises(InputError, match="whole answer; leave out b"):
         assert_kkt(rough, b=0)
 
@@ -228,3 +228,17 @@ def test_a_solution_as_a_dict():
     for solution in (flat, *(solve(declare(X, RBF())) for declare in DECLARED.values())):
         plain = solution.to_dict()
         assert json.loads(json.dumps(plain, allow_nan=False)) == plain
+
+
+def test_the_rounding_of_the_data_may_move_a_large_objective(path):
+    far = edited(t, 3, 1e12)
+    assert_baseline(path, solve(EpsilonSVR(X, far)), update=True)
+    assert assert_baseline(path, solve(EpsilonSVR(X, far * (1 + 1e-13)))).ok
+
+
+def test_strings_are_recognised(path):
+    words, kernel = ["abab", "abba", "cdcd", "cddc"], Spectrum(2)
+    assert_baseline(path, solve(SoftMargin(words, [0, 0, 1, 1], kernel=kernel)), update=True)
+    assert_baseline(path, solve(SoftMargin(words, [0, 0, 1, 1], kernel=kernel)))
+    changed = SoftMargin([*words[:3], "cddd"], [0, 0, 1, 1], kernel=kernel)
+    assert "X differs in sample 3" in failure(path, solve(changed))
