@@ -1,4 +1,7 @@
-"""Support vector machines as quadratic programs, with every answer proved optimal."""
+"""Support vector machines as quadratic programs, with every answer proved optimal.
+
+pytest would rewrite the package of a plugin on import, were it not for: PYTEST_DONT_REWRITE
+"""
 
 from qpsvm import backends, errors, kernels, theory
 from qpsvm.certificate import KKTReport
