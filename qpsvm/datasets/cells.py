@@ -19,7 +19,9 @@ MAX_MARKS = 2  # so few words among many numbers, such as "unknown", only stand 
 
 # Numbers in a dress that is not read. As categories they would silently lose their order.
 _AMOUNT = re.compile(r"[-−+(<>~]?[$€£¥]? ?[-−]?\d[\d.,'’\s]*[-)]? ?[%$€£¥]?|[-+]?inf(inity)?", re.I)
-_MEASURE = re.compile(rf"(?:[A-Z]{{3}} )?{NUMBER.pattern} ?[^\d\s]{{0,4}}")
+_CURRENCY = r"[A-Z]{3} |Rs\.? ?|[A-Z]{0,2}[$€£¥₹₩₽] ?"
+_UNIT = r" ?[^\d\s]{0,4}|(?: [a-z/.]+){1,2}"  # longer ones in lower case, unlike a street's name
+_MEASURE = re.compile(rf"(?:{_CURRENCY})?{NUMBER.pattern}(?:[.,]\d+)*(?:{_UNIT})")
 
 
 class Cells:

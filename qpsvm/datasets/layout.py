@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from statistics import mode
 
 from qpsvm.errors import InputError
@@ -19,6 +19,7 @@ RECURRING = 0.8  # a row of words is a sample if this share of them come again i
 
 NUMBER = re.compile(r"[-−+]?(?:\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[eE][-−+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-−+]?[1-9]\d{0,2}[.,]\d{3}")
+_SCALE_MARK = re.compile(r"[1-9]\d{2,3}")  # smaller numbers often rise evenly by chance
 # Above the table no blank need follow the #. But "#N/A" is a cell, and "#" may name a column.
 _REMARK = re.compile(r"#(?!$|N/A|[A-Z/0]+[!?])")
 
@@ -198,7 +199,7 @@ def _is_header(top: int, rows: Rows, width: int, known: Collection[str]) -> bool
             if len(set(firsts)) == len(firsts) and all(map(str.isdecimal, firsts)):
                 return True
             raise undecided(top)
-        if width > 3 and cells[: width - 1] == counting:
+        if width > 3 and cells[: width - 1] == counting or _is_scale(cells):
             raise undecided(top)
         return False
     below = [row for n, row in rows.items() if n > top and row != cells]
@@ -214,6 +215,15 @@ def _is_header(top: int, rows: Rows, width: int, known: Collection[str]) -> bool
     if any(count_numbers(columns[k]) == len(columns[k]) > 0 for k in words):
         return True
     raise undecided(top)
+
+
+def _is_scale(cells: list[str]) -> bool:
+    """Whether a row's numbers rise evenly, as years or wavelengths do that name columns."""
+    if not all(_SCALE_MARK.fullmatch(cell) for cell in cells if NUMBER.fullmatch(cell)):
+        return False
+    marks = [int(cell) for cell in cells if _SCALE_MARK.fullmatch(cell)]
+    steps = {after - before for before, after in pairwise(marks)}
+    return steps == {1} or len(marks) > 2 and len(steps) == 1 and min(steps) > 0
 
 
 def _has_row_names(text: str, body: Rows) -> bool:

@@ -9,20 +9,27 @@ from qpsvm.datasets.cells import Cells
 from qpsvm.datasets.columns import Choices, Columns
 from qpsvm.datasets.dataset import counted
 from qpsvm.errors import InputError
+from qpsvm.runtime.validation import Floats
 
 MIN_ROWS = 8  # fewer may differ or count up by chance
 MOSTLY = 0.9  # the share of different values in a column of ids, of which a few may repeat
 MAX_CLASSES = 30  # an alphabet, and a little more
 LONG_NUMBER = 10_000  # whole numbers above this that all differ are more often ids than counts
+REPEATS = 7  # if chance would give so many equal pairs, it gives none once in e⁷ ≈ 1,000 times
 FINER = 3  # a column with this many times the values of another is the worse guess at the classes
 
 # These match a name's words in lower case, so that "PassengerId" is one and "acid" is not.
 _INDEX = re.compile(r"unnamed 0( \d+)?|row ?names?")
 _ID = re.compile(r"(.* )?(id|uuid|guid|identifier)( number| no| code)?|id .*|(row|user)id")
-_NUMBERING = re.compile(  # names that leave it to the values
-    r"(.* )?(index|idx|row|no|nr|num|number|obs|case|serial|key|code|name|record|\w{4,}id)"
-    r"|account|customer|patient|sample|student|subject|user|x( 1)?"
+_SUBJECT = re.compile(  # these may repeat, with a row for each visit
+    r"index|account|customer|employee|participant|patient|respondent|student|subject|user"
 )
+_NUMBERING = re.compile(  # names that leave it to the values
+    r"(.* )?(index|idx|row|no|nr|num|number|obs|case|serial|key|code|name|record|ids|id\d)"
+    r"|(.* )?(\w{4,}|[cpsu]|emp|pat|sub)id|sample|level 0|mrn|phone|seqn|sku|ssn|"
+    + _SUBJECT.pattern
+)
+_R_ROW_NAMES = re.compile(r"X(\.\d+)?|\.\.\.1")  # as read.csv and readr call a nameless column
 _AXIS = re.compile(r"year|month|week|day|hour|time|age|t|x")  # measurements that count up
 
 
@@ -54,12 +61,19 @@ def choose(
         target = columns.default_target(candidates, given.labelled)
     if text is not None:
         left |= {k: "" for k in used if k not in (text, target)}
-    for k in open_columns() if len({*used} - {target}) > 1 else ():  # a lone feature is no id
+    lone = len({*used} - {target}) == 1  # then numbers that count up are the axis of a curve
+    for k in open_columns():
+        if lone and not (cells[k].is_text() and len(cells[k].values) >= MIN_ROWS):
+            continue
         if reason := _by_values(columns, k, cells[k]):
             left[k] = reason
     used = [k for k in used if k not in left]
     if target is None and given.labelled or not {*used} - {target}:
-        others = "".join(f"; {columns.title(k)} is left out ({left[k]})" for k in left if left[k])
+        others = "".join(
+            f"; {columns.title(k)} is left out ({left[k]}) unless --keep names it"
+            for k in left
+            if left[k]
+        )
         raise InputError(
             f"it has {counted(len(used), 'column')} to use, but a feature and a target are "
             f"needed{others}"
@@ -81,6 +95,8 @@ def _by_name(columns: Columns, k: int, cells: Cells) -> str | None:
     nameless = not columns.name(k)
     if _INDEX.fullmatch(name):
         return "row names"
+    if _is_numbering(columns, k) and _counts(cells.values):
+        return "row numbers"
     if not (nameless or _ID.fullmatch(name) or columns.name(k) == "#"):
         return None
     fractions = (cells.values[np.isfinite(cells.values)] % 1).any()
@@ -88,7 +104,8 @@ def _by_name(columns: Columns, k: int, cells: Cells) -> str | None:
         raise _ambiguous(columns, k, "has no name")
     if not fractions and _distinct(cells) >= MOSTLY * (~cells.absent).sum():
         return "row names" if nameless else "ids"
-    if nameless or not (fractions or name != "id" and cells.is_text()):
+    categories = name != "id" and cells.is_text() and _distinct(cells) <= MAX_CLASSES
+    if nameless or not (fractions or categories):
         raise _ambiguous(columns, k, "may hold ids, though they repeat")
     return None
 
@@ -108,21 +125,46 @@ def _by_values(columns: Columns, k: int, cells: Cells) -> str | None:
         return None
     name, distinct = _words(columns.name(k)), _distinct(cells)
     if distinct < MOSTLY * n:
+        if _SUBJECT.fullmatch(name) and distinct > MIN_ROWS:
+            raise _ambiguous(columns, k, "may hold ids, though they repeat")
         return None
-    span, rising = np.ptp(values) + 1, bool((np.diff(values) > 0).all())
-    counts = distinct == n == span and values.min() in (0, 1)
-    says_so = _NUMBERING.fullmatch(name) and columns.name(k) != "x"  # R calls its row names X
-    if counts and says_so and n > 2:
-        return "row numbers"
-    if n < MIN_ROWS or _AXIS.fullmatch(name):
+    if n < MIN_ROWS:
         return None
-    if counts and rising and k == 0 and not columns.names:
+    if _is_numbering(columns, k):
+        raise _ambiguous(columns, k, "may hold ids")
+    if _AXIS.fullmatch(name):
+        return None
+    rising, leads = bool((np.diff(values) > 0).all()), k == 0 and not columns.names
+    if _counts(values) and rising and leads:
         return "row numbers"
-    if counts or rising and span <= 2 * n and (k == 0 or says_so):
+    if _counts(values) or k == 0 and rising and np.ptp(values) < 2 * n or _never_repeat(values):
         raise _ambiguous(columns, k, "may hold row numbers")
-    if (says_so or k == 0 and not columns.names) and (rising or np.median(values) > LONG_NUMBER):
+    if leads and (rising or np.median(values) > LONG_NUMBER):
         raise _ambiguous(columns, k, "may hold ids")
     return None
+
+
+def _is_numbering(columns: Columns, k: int) -> bool:
+    """Whether a column is named as a numbering of the rows might be."""
+    if _R_ROW_NAMES.fullmatch(columns.name(k)):  # but X may be a coordinate, or the only feature
+        return columns.width > 2 and "Y" not in (columns.names or ())
+    return bool(_NUMBERING.fullmatch(_words(columns.name(k))))
+
+
+def _counts(values: Floats) -> bool:
+    """Whether they count three or more rows from 0 or 1, in any order."""
+    steps = np.diff(np.sort(values))
+    return len(values) > 2 and values.min() in (0, 1) and bool((steps == 1).all())
+
+
+def _never_repeat(values: Floats) -> bool:
+    """Whether whole numbers all differ, though measurements that lie so close would not.
+
+    Among n draws from m values, at least about n²/2m pairs are equal. Numbers that are never
+    adjacent, such as doses in steps of 10, were chosen so.
+    """
+    crowded = len(values) ** 2 / (2 * (np.ptp(values) + 1)) > REPEATS
+    return bool(crowded and np.diff(np.sort(values)).min() == 1)
 
 
 def _either_end(first: Cells, last: Cells) -> bool:

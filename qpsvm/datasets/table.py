@@ -17,7 +17,7 @@ from qpsvm.errors import InputError
 from qpsvm.model.inputs import indicators
 from qpsvm.runtime.validation import Floats, Ints, Mask, Matrix, require_room
 
-TOTALS = ("total", "totals", "grand total", "sum")
+TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 @dataclass(frozen=True)

@@ -307,3 +307,65 @@ def test_a_multi_label_file_is_refused_by_that_name(tmp_path):
 )
 def test_public_files_lose_their_row_numbers(data, name, shape):
     assert read(data / "as-saved" / name).X.shape == shape
+
+
+@pytest.mark.parametrize(
+    "name", ["index", "level_0", "X", "...1", "SUBJID", "empid", "ID1", "No.", "participant"]
+)
+def test_the_ids_of_a_shuffled_subset_are_not_trained_on(reads, name):
+    with pytest.raises(InputError, match="may hold ids.*--ignore.*--keep"):
+        reads(led_by(name, IDS // 2000))
+
+
+@pytest.mark.parametrize(
+    "values", [COUNT[::-1] + 1000, np.random.default_rng(1).choice(3 * N, N, replace=False)]
+)
+def test_close_numbers_that_never_repeat_may_be_ids_under_any_name(reads, values):
+    with pytest.raises(InputError, match="--ignore unit, .* --keep unit"):
+        reads(led_by("unit", values))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("patient", COUNT // 4), ("index", COUNT % 30), ("PatientID", [f"P{k % 31}" for k in COUNT])],
+)
+def test_an_id_with_several_rows_is_not_trained_on(reads, name, values):
+    with pytest.raises(InputError, match="though they repeat"):
+        reads(led_by(name, values))
+
+
+def test_counts_doses_and_coordinates_stay_features(reads):
+    for seed in range(20):
+        counts = np.random.default_rng(seed).integers(10 * 2**seed, size=N)
+        assert reads(led_by("visits", counts)).X[:, 0].tolist() == counts.tolist()
+    assert reads(led_by("dose", 3 * COUNT)).X[:, 0].tolist() == (3 * COUNT).tolist()
+    assert reads(led_by("X", COUNT).replace(",a,", ",Y,")).X[:, 0].tolist() == COUNT.tolist()
+
+
+def test_row_numbers_in_the_last_column_are_not_the_target(reads):
+    assert reads(TABLE.assign(row=COUNT).to_csv(index=False)).y.tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize(("name", "values"), [("No", COUNT), ("who", NAMES)])
+def test_an_id_is_not_the_only_feature(reads, name, values):
+    with pytest.raises(InputError, match=f"'{name}' is left out .* --keep"):
+        reads(pd.DataFrame({name: values, "sold": Y}).to_csv(index=False))
+
+
+@pytest.mark.parametrize("form", ["{} grams", "{} sq ft", "{:,} km", "Rs. {}", "₹{:,}", "${}K"])
+def test_amounts_with_units_are_not_left_out_as_row_names(reads, form):
+    with pytest.raises(InputError, match="line 2, column 'size': .* not a finite number"):
+        reads(led_by("size", [form.format(k) for k in IDS]))
+
+
+@pytest.mark.parametrize("names", ["2019,2020,2021", "400,410,420", "2019,2020,sold"])
+def test_years_that_name_columns_are_no_sample(reads, names):
+    content = led_by("who", NAMES).replace("a,b,sold", names)
+    with pytest.raises(InputError, match="--header or --no-header"):
+        reads(content)
+    assert reads(content, header=True).X.tolist() == X.tolist()
+
+
+def test_a_row_of_averages_is_no_sample(reads):
+    with pytest.raises(InputError, match="line 62, .* 'Average'"):
+        reads(led_by("who", NAMES) + "Average,1,2,1\n")
