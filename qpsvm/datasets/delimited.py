@@ -33,6 +33,8 @@ def parse(text: str, layout: Layout) -> Table:
     if frame[0].hasnans:
         filled = frame.notna().any(axis=1).to_numpy()
         frame, lines = frame[filled], lines[filled]
+    if layout.separator == " " and frame[layout.width - 1].hasnans:
+        _refuse_short_rows(body, layout)
     skipped = [f"skipped {counted(len(comments), 'comment')} among the rows"] * bool(comments)
     return Table(
         frame.iloc[:, : layout.width], layout.names, lines, layout.decimal, layout.notes + skipped
@@ -85,6 +87,16 @@ def _lines(frame: pd.DataFrame, body: str, layout: Layout) -> Ints:
                 "each of these lines looks like a row. Remove or double the stray quotes"
             )
     return layout.start + starts
+
+
+def _refuse_short_rows(body: str, layout: Layout) -> None:
+    """Between blanks an empty cell leaves no trace, so the later ones would shift to the left."""
+    for n, cells in records(re.sub(r"(?m)(?<=\S)[ \t]+$", "", body), " ", {}):
+        if any(cells) and len(cells) < layout.width:
+            raise InputError(
+                f"line {layout.start + n - 1} has {counted(len(cells), 'cell')} of "
+                f"{layout.width}, and blanks do not show which is missing. Write NA in its place"
+            )
 
 
 def _too_long(line: int, layout: Layout) -> InputError:

@@ -369,3 +369,11 @@ def test_years_that_name_columns_are_no_sample(reads, names):
 def test_a_row_of_averages_is_no_sample(reads):
     with pytest.raises(InputError, match="line 62, .* 'Average'"):
         reads(led_by("who", NAMES) + "Average,1,2,1\n")
+
+
+@pytest.mark.parametrize("row", ["1  2.5", "1 2.5 "])
+def test_a_gap_between_blanks_does_not_shift_the_cells(reads, row):
+    content = f"label a b\n0 1.5 7\n{row}\n1 0.5 9\n"
+    with pytest.raises(InputError, match="line 3 has 2 cells of 3"):
+        reads(content, missing="median")
+    assert reads(content.replace(row, '1 2.5 ""'), missing="median").X[1].tolist() == [2.5, 8]
