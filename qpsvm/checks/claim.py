@@ -63,15 +63,34 @@ def certify(
     tol : float
         The largest scale-free residual and gap, relative to ‖w‖², that count as optimal.
     """
-    d = formulation_of(formulation)
     tol = number("tol", tol)
+    with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
+        point = claimed_point(
+            formulation, tol, alpha=alpha, coef=coef, b=b, w=w, variables=variables, x=x, y=y
+        )
+        return assess(point, tol)
+
+
+def claimed_point(
+    formulation: Formulation | Problem,
+    tol: float,
+    *,
+    alpha: ArrayLike | None = None,
+    coef: ArrayLike | None = None,
+    b: ArrayLike | None = None,
+    w: ArrayLike | None = None,
+    variables: Mapping[str, ArrayLike] | None = None,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+) -> Point:
+    """The α, w and u that the arguments of `certify` stand for."""
+    d = formulation_of(formulation)
     if x is not None or y is not None:
         if any(given is not None for given in (alpha, coef, b, w, variables)):
             raise InputError(
                 "x and y are a whole answer; leave out alpha, coef, b, w and variables"
             )
-        with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
-            return assess(Point(d, _from_solver(formulation, x, y)), tol)
+        return Point(d, _from_solver(formulation, x, y))
     if alpha is not None and coef is not None:
         raise InputError("certify takes either alpha or coef, not both")
     if alpha is None and coef is None and w is None:
@@ -84,11 +103,8 @@ def certify(
         w = vector("w", np.ravel(w), d.Q.width)
 
     u = _given(d, variables or {}, b)
-    with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
-        alpha = (
-            _best_multipliers(d, tol) if alpha is None else vector("alpha", alpha, len(d.target))
-        )
-        return assess(Point(d, Answer(alpha, u, w).recentred(d)), tol)
+    alpha = _best_multipliers(d, tol) if alpha is None else vector("alpha", alpha, len(d.target))
+    return Point(d, Answer(alpha, u, w).recentred(d))
 
 
 def _from_solver(side: Formulation | Problem, x: ArrayLike | None, y: ArrayLike | None) -> Answer:

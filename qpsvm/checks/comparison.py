@@ -1,12 +1,10 @@
 """Two solutions side by side."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from qpsvm.backends import CVXPY, offers
-from qpsvm.certificate import Point, assess
 from qpsvm.checks.cross import SLOW
+from qpsvm.checks.judging import judged
 from qpsvm.checks.side_by_side import SideBySide
 from qpsvm.errors import InputError, NotCertifiedError, TooLargeError
 from qpsvm.formulations import Formulation
@@ -47,7 +45,7 @@ def compare(
     if mismatch := _mismatch(first.formulation, second.formulation):
         raise InputError(f"these are solutions of different problems: their {mismatch} differ")
     with serial_blas(), np.errstate(all="ignore"):  # a diverged answer fails the certificate
-        return SideBySide(_certified_anew(first, tol), _certified_anew(second, tol))
+        return SideBySide(judged(first, tol), judged(second, tol))
 
 
 def _both_sides(d: Formulation, tol: float) -> tuple[Solution, Solution]:
@@ -69,15 +67,6 @@ def _answer(problem: Problem, tol: float, refine: bool) -> Solution:
         return solve(problem, tol=tol, refine=refine)
     except NotCertifiedError as error:
         return error.solution
-
-
-def _certified_anew(solution: Solution, tol: float) -> Solution:
-    """The solution with a certificate from its α, w and u alone."""
-    old = solution.point
-    point = Point(solution.formulation, replace(old.answer, alpha=old.alpha, u=old.u))
-    kkt = assess(point, tol)
-    failed = "inaccurate" if solution.status == "optimal" else solution.status
-    return replace(solution, point=point, kkt=kkt, status="optimal" if kkt.ok else failed)
 
 
 def _mismatch(one: Formulation, other: Formulation) -> str:

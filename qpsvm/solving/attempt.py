@@ -96,6 +96,14 @@ def stopped_at(solution: Solution, alpha: Floats, rounds: int) -> Solution:
     return replace(judged, trace=solution.trace[:rounds], trace_start=solution.trace_start)
 
 
+def as_given(problem: Problem, point: Point, tol: float) -> Solution:
+    """An answer from outside as a solution. It keeps its own b, where a run may choose a better."""
+    run = _Run(problem, "given", Result(point.alpha), tol)
+    kkt = assess(point, tol)
+    solution = run._solution(point, vertex=False)
+    return replace(solution, point=point, kkt=kkt, status="optimal" if kkt.ok else "inaccurate")
+
+
 @dataclass(frozen=True)
 class _Run:
     """One result of one backend, from which several answers may be judged."""

@@ -5,11 +5,11 @@ from typing import Any
 
 from qpsvm.certificate import KKTReport
 from qpsvm.checks import CrossCheck, cross_check
+from qpsvm.checks.judging import judged
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Problem
 from qpsvm.qp import Backend
 from qpsvm.solving import Solution
-from qpsvm.testing.answers import judged
 
 
 def assert_kkt(

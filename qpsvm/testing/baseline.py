@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from qpsvm.certificate import KKTReport
+from qpsvm.checks.judging import judged
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Problem
 from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import flag
 from qpsvm.solving import Solution
-from qpsvm.testing.answers import judged
 from qpsvm.testing.movement import moved
 from qpsvm.testing.record import Record
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from qpsvm.checks import agreement
 from qpsvm.checks.differences import ERROR, STATES, Differences
+from qpsvm.checks.judging import judged
 from qpsvm.runtime.validation import Floats, Ints
 from qpsvm.solving import Solution
 from qpsvm.testing import checksums
-from qpsvm.testing.answers import judged
 from qpsvm.testing.record import Record
 
 LISTED = 8  # samples that a line names
