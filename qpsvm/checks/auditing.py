@@ -143,7 +143,7 @@ def _with_drift(report: KKTReport, drift: Floats) -> KKTReport:
         absolute=before.absolute + worst,
         relative=before.relative + worst / report.yardsticks.output,
         rows=(int(drift.argmax()),),
-        detail="the file's support vectors are rounded",
+        detail="the model's support vectors are rounded",
     )
     return replace(report, stationarity=stationarity)
 

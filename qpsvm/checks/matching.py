@@ -6,7 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.runtime.validation import Floats, Ints, Matrix
+from qpsvm.kernels import Kernel
+from qpsvm.model import Model
+from qpsvm.runtime.validation import Floats, Ints, Matrix, dense, is_sparse
 
 DIGITS = 8  # svm-train writes each feature with "%.8g"
 
@@ -64,6 +66,17 @@ def assign(of_rows: Ints, of_vectors: Ints, coef: Floats, y: Floats, weight: Flo
             else:
                 chosen[np.array(own, np.int64)[np.argsort(-np.abs(coef[own]))]] = rows
     return chosen
+
+
+def drift(
+    kernel: Kernel, vectors: Matrix, coef: Floats, X: Matrix, sources: Ints, rows: Ints
+) -> Floats:
+    """On X[rows], a model's own f less the f of X[sources], which its `vectors` stand for."""
+    if vectors.ndim == 1 or not (sp.csr_matrix(vectors) != sp.csr_matrix(X[sources])).nnz:
+        return np.zeros(len(rows))
+    vectors = sp.csr_matrix(vectors) if is_sparse(X) else dense(vectors)
+    own, true = (Model(kernel, Z, coef, 0.0) for Z in (vectors, X[sources]))
+    return own.decision_function(X[rows]) - true.decision_function(X[rows])
 
 
 def _positions(numbers: Ints) -> dict[int, list[int]]:

@@ -11,7 +11,6 @@ from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from qpsvm.checks import matching
@@ -32,7 +31,7 @@ from qpsvm.model import Model, column_names
 from qpsvm.model.inputs import encoded
 from qpsvm.model.pairs import class_pairs
 from qpsvm.model.widths import at_width
-from qpsvm.runtime.validation import Floats, Ints, Mask, Matrix, Samples, dense, is_sparse, vector
+from qpsvm.runtime.validation import Floats, Ints, Mask, Matrix, Samples, dense, number, vector
 from qpsvm.solving import solve
 
 Declare = Callable[..., Formulation]
@@ -83,6 +82,8 @@ def claims(
 ) -> Iterator[Claim]:
     """Each problem of `formulation` with `parameters` on these data, with the model's answer."""
     _require_plain(model)
+    if formulation is not None and not callable(formulation):
+        raise InputError(f"formulation must be a class such as SoftMargin, not {formulation!r}")
     declare = formulation or formulation_for(model, y is not None)
     name, takes = getattr(declare, "__name__", "this formulation"), signature(declare).parameters
     settings = {k for k in takes if k not in ("X", "y", "kernel")}
@@ -91,6 +92,11 @@ def claims(
         raise InputError(f"{unknown[0]} does not apply to {name}, which this model is audited as")
     if "y" in takes and y is None:
         raise InputError("audit needs the y that this model was trained on")
+    # Without y, nothing else holds the model to the labels that it predicts.
+    if "y" not in takes and np.asarray(model.classes).tolist() != [-1, 1]:
+        raise InputError(f"this model does not predict −1 outside and +1 inside, as {name} does")
+    if model.metadata.get("svm_type") == "nu_svc" and parameters.get("class_weight") is not None:
+        raise InputError("svm-train ignores -w for the type nu_svc, so leave out the class weights")
 
     model, X = _as_trained(model, X)
     n, parameters = X.shape[0], dict(parameters)
@@ -103,7 +109,8 @@ def claims(
         weight = factors[codes] * (1.0 if weight is None else weight)
     if declare is NuSVR and model.metadata.get("svm_type") == "nu_svr":
         # LIBSVM's box is [0, C], and ours is [0, C/n].
-        parameters["C"] = parameters.get("C", 1.0) * (n if weight is None else weight.sum())
+        C = number("C", parameters.get("C", 1.0))
+        parameters["C"] = C * (n if weight is None else weight.sum())
 
     def declared(piece: Piece) -> Formulation:
         arguments = {"y": piece.y} if "y" in takes else {}
@@ -122,6 +129,8 @@ def claims(
 def _require_plain(model: Model) -> None:
     """Refuse the models whose coefficients do not determine α."""
     model.check()
+    if model.classes is not None and len(set(model.classes.tolist())) == 1:
+        raise InputError("this model was trained on a single class, so it solves no problem")
     several = model.counts is None and np.ndim(model.b) > 0
     extras = any(part is not None for part in (model.thresholds, model.beta, model.origin))
     if several or extras or model.metadata.get("ranking"):
@@ -215,30 +224,22 @@ class _Data:
         coef[places] = piece.coef
         unit, variables = _unit_of_coef(problem, coef)
         answer = {"coef": coef / unit, "b": piece.b / unit, "variables": variables}
-        drift = self._drift(piece, vectors, piece.rows[places]) / unit
-        return Claim(problem, answer, piece.key, piece.rows, drift)
-
-    def _drift(self, piece: Piece, vectors: Matrix, sources: Ints) -> Floats:
-        """On each sample, the model's own f less the f of the rows that its vectors round."""
-        if vectors.ndim == 1 or not (sp.csr_matrix(vectors) != sp.csr_matrix(self.X[sources])).nnz:
-            return np.zeros(len(piece.rows))
-        points, exact = self.X[piece.rows], self.X[sources]
-        vectors = sp.csr_matrix(vectors) if is_sparse(exact) else dense(vectors)
-        kernel = self.model.kernel
-        own, true = (Model(kernel, Z, piece.coef, 0.0) for Z in (vectors, exact))
-        return own.decision_function(points) - true.decision_function(points)
+        sources = piece.rows[places]
+        drift = matching.drift(self.model.kernel, vectors, piece.coef, self.X, sources, piece.rows)
+        return Claim(problem, answer, piece.key, piece.rows, drift / unit)
 
 
 def _unit_of_coef(problem: Formulation, coef: Floats) -> tuple[float, dict[str, float]]:
     """What the problem's own f was multiplied by, and the variables that this fixes.
 
     LIBSVM and our estimators divide ν-SVC's f by ρ, and make a one-class model's α sum to νn.
+    A ball that was written for LIBSVM is a one-class model whose α sum to 2.
     """
     total = np.abs(coef).sum()
     if isinstance(problem, NuSVC) and total > 0 and abs(total / problem.nu - 1) > UNDIVIDED:
         return total / problem.nu, {"ρ": problem.nu / total}
     if isinstance(problem, OneClass):
-        return _nearer(total, 1.0, _outliers(problem)), {}
+        return _nearer(total, 1.0, 2.0, _outliers(problem)), {}
     return 1.0, {}
 
 

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.class_weight import compute_class_weight
 
 from qpsvm import kernels
+from qpsvm.checks import matching
 from qpsvm.checks.claim import Claim
 from qpsvm.declaration import Rows, Symbol
 from qpsvm.errors import InputError
@@ -58,12 +59,28 @@ def claims(
     if not weight.any():
         raise InputError("sample_weight is zero or negative in every row")
     if isinstance(model, LIBSVM):
-        return _libsvm(model, X, y, weight)
+        support = _support(model, X, weight)
+        return (_drifted(c, model, X, support) for c in _libsvm(model, X, y, weight, support))
     return _liblinear(model, X, y, weight, given)
 
 
-def _libsvm(model: BaseEstimator, X: Matrix, y: ArrayLike, weight: Floats) -> Iterator[Claim]:
-    support, kernel = _support(model, X, weight), _kernel(model)
+def _drifted(claim: Claim, model: BaseEstimator, X: Matrix, support: Ints) -> Claim:
+    """The claim, with what it costs that the model's vectors are only near the rows of X."""
+    kernel = _kernel(model)
+    if isinstance(kernel, kernels.Precomputed) or len(support) == 0:
+        return claim
+    rows = np.arange(X.shape[0]) if claim.rows is None else claim.rows
+    coef = np.zeros(X.shape[0])
+    coef[rows] = claim.answer["coef"]
+    used = np.flatnonzero(coef[support])
+    vectors, sources = model.support_vectors_[used], support[used]
+    return claim._replace(drift=matching.drift(kernel, vectors, coef[sources], X, sources, rows))
+
+
+def _libsvm(
+    model: BaseEstimator, X: Matrix, y: ArrayLike, weight: Floats, support: Ints
+) -> Iterator[Claim]:
+    kernel = _kernel(model)
     dual = np.zeros((model.dual_coef_.shape[0], len(weight)))
     dual[:, support] = dense(model.dual_coef_)
     if model.kernel in ("rbf", "poly", "sigmoid") and model._gamma == 0:

@@ -62,11 +62,19 @@ def _transformed(pipeline: Pipeline, X: Samples) -> Samples:
 def _against_the_rest(
     model: OneVsRestClassifier, X: Samples, y: ArrayLike, weight: ArrayLike | None
 ) -> Iterator[Claim]:
-    columns = dense(model.label_binarizer_.transform(y)).T
+    try:
+        columns = dense(model.label_binarizer_.transform(y)).T
+    except ValueError as error:
+        raise InputError(f"y is not what this model was fitted on: {error}") from None
     labels = model.classes_.tolist()[-len(columns) :]  # of two classes, only the second has one
     for label, estimator, column in zip(labels, model.estimators_, columns, strict=True):
         if hasattr(estimator, "classes_"):  # a label that all rows have, or none, gets no SVM
             yield from _within(label, claims(estimator, X, column, weight))
+        elif (column != estimator.y_).any():
+            raise InputError(
+                f"the label {label!r} was {estimator.y_.item()} in every row that this model was "
+                "fitted on, and is not in y"
+            )
 
 
 def _calibrated(

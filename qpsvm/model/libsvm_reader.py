@@ -99,7 +99,7 @@ def _numbers(kind: Callable[[str], Number], words: list[str], line: int) -> list
             value = kind(word)
         except ValueError:
             raise InputError(f"line {line}: {word[:40]!r} is not {what}") from None
-        if not (abs(value) <= limit and math.isfinite(value)):
+        if not (-limit - 1 <= value <= limit and math.isfinite(value)):
             raise InputError(f"line {line}: {word[:40]!r} is out of range for {what}")
         values.append(value)
     return values

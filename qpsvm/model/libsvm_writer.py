@@ -76,7 +76,8 @@ def _obstacle(model: Fields) -> str | None:
         )
     labels = [] if model.classes is None else model.classes.tolist()
     for label in labels:
-        if not (isinstance(label, int | float) and abs(label) <= LARGEST_INT and label % 1 == 0):
+        whole = isinstance(label, int | float) and label % 1 == 0
+        if not (whole and -LARGEST_INT - 1 <= label <= LARGEST_INT):
             return f"its labels are 32-bit integers, and {label!r} is not one. Number the classes"
     return None
 

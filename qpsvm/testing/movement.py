@@ -12,6 +12,7 @@ import numpy as np
 from qpsvm.checks import agreement
 from qpsvm.checks.differences import ERROR, STATES, Differences
 from qpsvm.checks.judging import judged
+from qpsvm.errors import InputError
 from qpsvm.runtime.validation import Floats, Ints
 from qpsvm.solving import Solution
 from qpsvm.testing import checksums
@@ -96,7 +97,10 @@ def _decision_values(old: Record, new: Record, solution: Solution) -> Iterator[s
 
 def _is_another_optimum(old: Record, solution: Solution) -> bool:
     """Whether the recorded answer still holds, and differs from today's only as b is free to."""
-    replayed = judged(solution.formulation, HEADROOM * old.tol, old.answer)
+    try:
+        replayed = judged(solution.formulation, HEADROOM * old.tol, old.answer)
+    except InputError:  # what was recorded is no answer to this problem
+        return False
     as_recorded = _apart(old, agreement.decision_values(replayed)) <= 2 * old.column("f_error")
     return bool(as_recorded.all()) and Differences(replayed, solution).f.verdict != ERROR
 

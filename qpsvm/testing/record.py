@@ -1,6 +1,7 @@
 """What a baseline holds, and its file: JSON with a line for each sample."""
 
 import json
+import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +17,7 @@ from qpsvm.solving import Solution
 from qpsvm.testing import checksums
 
 FORMAT = "qpsvm KKT baseline 1"
+ANSWER = ("variables", "w", "alpha")
 ON_ONE_LINE = 6  # entries of a list or a mapping
 
 
@@ -70,7 +72,7 @@ class Record:
             objective_error=float(agreement.objective_error(solution)),
             residuals={c.name: float(f"{c.relative:.1e}") for c in solution.kkt.conditions},
             samples=[dict(zip(columns, row, strict=True)) for row in rows],
-            answer={name: plain[name] for name in ("variables", "w", "alpha")},
+            answer={name: plain[name] for name in ANSWER},
             checksums={name: part.sums.tolist() for name, part in checksums.of_problem(d).items()},
         )
 
@@ -109,8 +111,16 @@ class Record:
         if any(len(column) != self.shape[0] for column in columns):
             raise ValueError(f"it lists {len(self.samples)} of {self.shape[0]} samples")
         for value in (self.tol, self.objective, self.objective_error):
-            if not isinstance(value, int | float):
-                raise ValueError(f"{value!r} is not a number")
+            if not (isinstance(value, int | float) and math.isfinite(value)):
+                raise ValueError(f"{value!r} is not a finite number")
+        for name in ("parameters", "residuals", "checksums", "answer"):
+            if not isinstance(getattr(self, name), dict):
+                raise ValueError(f"its {name} are not a mapping")
+        if set(self.answer) != set(ANSWER):
+            raise ValueError(f"its answer does not consist of {', '.join(ANSWER)}")
+        lists = [self.parameters.values(), self.residuals.values(), *self.checksums.values()]
+        if not all(isinstance(value, int | float) for values in lists for value in values):
+            raise ValueError("a parameter, a residual or a checksum is not a number")
 
 
 def _states(solution: Solution) -> Ints:

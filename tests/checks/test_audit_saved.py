@@ -123,3 +123,33 @@ def test_what_cannot_be_audited_is_an_error(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize("declare", [qpsvm.OneClass, qpsvm.SVDD])
+def test_inside_and_outside_may_not_change_places(declare):
+    model = solve(declare(X, kernel=RBF(0.4))).model
+    assert audit(model, X, formulation=declare)
+    with pytest.raises(InputError, match="outside"):
+        audit(replace(model, classes=model.classes[::-1]), X, formulation=declare)
+
+
+def test_a_ball_written_for_libsvm_is_a_one_class_optimum(tmp_path):
+    ball = qpsvm.SVDD(X, C=1 / (0.3 * len(X)), kernel=RBF(0.4))
+    solve(ball).model.save(tmp_path / "m", format="libsvm")
+    assert audit(tmp_path / "m", X, nu=0.3)
+    assert not audit(tmp_path / "m", X, nu=0.35)
+
+
+@pytest.mark.parametrize(
+    ("options", "y", "arguments", "message"),
+    [
+        ("", LABELS["four"], {"formulation": "soft"}, "a class such as SoftMargin"),
+        ("", LABELS["four"], {"formulation": qpsvm.OneClass}, "outside"),
+        ("", np.full(len(X), 3), {}, "a single class"),
+        ("-s 1 -w5 2", LABELS["four"], {"class_weight": {5: 2}}, "ignores -w"),
+        ("-s 4", TARGET, {"C": "2"}, "not '2'$"),
+    ],
+)
+def test_an_error_names_its_cause(options, y, arguments, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        audit(train(tmp_path / "model", X, y, options), X, y, **arguments)

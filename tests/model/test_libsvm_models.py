@@ -214,3 +214,9 @@ def test_a_file_from_windows(path):
     path.write_bytes(GOOD.replace("\n", "\r\n").encode("utf-8-sig"))
     value = np.exp(-0.5 * 5) - np.exp(-0.5 * 2.25) - 0.25
     assert Model.load(path).decision_function(np.zeros((1, 3))) == pytest.approx([value])
+
+
+def test_the_least_32_bit_label(tmp_path):
+    path = train(tmp_path / "model", X, np.where(LABELS["signs"] > 0, 4, -(2**31)), "")
+    Model.load(path).save(tmp_path / "copy", format="libsvm")
+    assert predict(tmp_path / "copy", NEW)[0].tolist() == predict(path, NEW)[0].tolist()

@@ -242,3 +242,23 @@ def test_strings_are_recognised(path):
     assert_baseline(path, solve(SoftMargin(words, [0, 0, 1, 1], kernel=kernel)))
     changed = SoftMargin([*words[:3], "cddd"], [0, 0, 1, 1], kernel=kernel)
     assert "X differs in sample 3" in failure(path, solve(changed))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"objective": float("inf")},
+        {"parameters": None},
+        {"parameters": {"C": "0.1"}},
+        {"checksums": []},
+        {"answer": {"α": []}},
+        {"answer": {"variables": {}, "w": None, "alpha": [0.1]}},
+    ],
+)
+def test_an_edited_field_fails_until_it_is_updated(path, edit):
+    assert_baseline(path, solve(LOOSE), update=True)
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | edit))
+    answer = {"alpha": [0.1, 0.1], "b": 0.5}
+    assert "To record it" in failure(path, LOOSE, **answer)
+    assert_baseline(path, LOOSE, update=True, **answer)
+    assert assert_baseline(path, solve(LOOSE)).ok
