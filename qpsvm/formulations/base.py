@@ -13,6 +13,7 @@ from qpsvm.declaration import Layout, Rows
 from qpsvm.declaration.symbol import Expression, floats
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations import geometry, prediction
+from qpsvm.formulations.inputs import ClassWeighting
 from qpsvm.kernels import Kernel, Linear, Polynomial, PolynomialMap
 from qpsvm.kernels.algebra import GRAM_MATRICES, KernelLike, as_kernel
 from qpsvm.kernels.indefinite import unwrapped
@@ -75,6 +76,7 @@ class Formulation(Program):
     """
 
     y: np.ndarray | None = None  # the labels as ±1 or as positions in `classes`, or the targets
+    class_weighting: ClassWeighting | None = None  # if it was given a `class_weight`
     sphere = False  # whether w is the centre of a ball
     # Whether each row depends on its own sample alone. The problem on some samples is then a
     # slice of the problem on all, and a search declares it only once for each setting.

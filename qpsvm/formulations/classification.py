@@ -56,12 +56,12 @@ class SoftMargin(Formulation):
     ) -> None:
         n = inputs.count(X, kernel)
         classes, self.y, weight = inputs.two_classes(y, n, sample_weight, class_weight)
+        own = inputs.weights(sample_weight, n)
+        self.class_weighting = inputs.ClassWeighting.of(class_weight, classes, self.y, own)
         sign = Symbol("yᵢ", self.y)
         penalty = inputs.slack_penalty(slack, C, weight, delta)
         rows = Rows(sign, 1, penalty, inputs.with_bias(bias, sign))
-        super().__init__(
-            X, rows, kernel=kernel, classes=classes, weights=inputs.weights(sample_weight, n)
-        )
+        super().__init__(X, rows, kernel=kernel, classes=classes, weights=own)
 
 
 class NuSVC(Formulation):
@@ -83,6 +83,8 @@ class NuSVC(Formulation):
     ) -> None:
         n = inputs.count(X, kernel)
         classes, self.y, weight = inputs.two_classes(y, n, sample_weight, class_weight)
+        own = inputs.weights(sample_weight, n)
+        self.class_weighting = inputs.ClassWeighting.of(class_weight, classes, self.y, own)
         self.nu = number("nu", nu, high=1)
         sizes = np.bincount(self.y > 0, weight)
         self._largest_nu = largest = 2 * sizes.min() / sizes.sum() if bias else 1.0
@@ -100,7 +102,7 @@ class NuSVC(Formulation):
             kernel=kernel,
             classes=classes,
             cost={"ρ": -Symbol("ν", self.nu)},
-            weights=inputs.weights(sample_weight, n),
+            weights=own,
         )
 
     def margin(self, point: Point) -> float:

@@ -1,7 +1,8 @@
 """Labels, weights and the choice of slack, as the formulations share them."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -114,6 +115,36 @@ def class_weights(class_weight: ClassWeight, classes: Labels, totals: Floats | I
             for label in labels
         ]
     )
+
+
+@dataclass(frozen=True, eq=False)
+class ClassWeighting:
+    """How each sample's whole weight, factors[codes]·own, follows its own weight."""
+
+    codes: Ints
+    own: Floats
+    factors: Floats
+    balanced: bool
+
+    @classmethod
+    def of(
+        cls, class_weight: ClassWeight, classes: Labels, signs: Floats, weight: Floats | None
+    ) -> Self | None:
+        """That of two classes with the labels `signs` = ±1; None without a `class_weight`."""
+        if class_weight is None:
+            return None
+        codes = (signs > 0).astype(np.int64)
+        own = np.ones(len(codes)) if weight is None else weight.copy()
+        factors = class_weights(class_weight, classes, np.bincount(codes, own))
+        return cls(codes, own, factors, balanced=not isinstance(class_weight, Mapping))
+
+    def rates(self, change: Floats) -> Floats:
+        """The rates of the whole weights, if the samples' own change by so much."""
+        if self.balanced:  # a factor is in proportion to all weight over that of its class
+            totals, moved = (np.bincount(self.codes, each) for each in (self.own, change))
+            relative = moved.sum() / totals.sum() - moved / totals
+            change = change + self.own * relative[self.codes]
+        return self.factors[self.codes] * change
 
 
 def weights(sample_weight: ArrayLike | None, n: int) -> Floats | None:

@@ -133,9 +133,8 @@ def sensitivity(
     solution : Solution
         A certified one.
     parameter : str
-        "C", "epsilon", "tau", "nu", "delta", "y" (of a regression), "sample_weight" (a sample's
-        whole weight, with that of its class), the name of any `Symbol` in a target, a penalty or
-        a cost, or a number of the kernel such as "gamma".
+        "C", "epsilon", "tau", "nu", "delta", "y" (of a regression), "sample_weight", the name of
+        any `Symbol` in a target, a penalty or a cost, or a number of the kernel such as "gamma".
     along : int or array_like, optional
         For a parameter with a value for each sample: the one sample that changes, or a rate for
         each. By default the results have a last axis with the derivative in each sample.

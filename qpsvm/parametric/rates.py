@@ -61,6 +61,8 @@ def in_symbol(d: Formulation, name: str, change: Floats | float) -> Rates:
 
 def in_weights(d: Formulation, change: Floats) -> Rates:
     """The rates if the samples' weights change by so much."""
+    if d.class_weighting:
+        change = d.class_weighting.rates(change)
     by_row = _by_row(d, change)
     if (by_row[d.lower == d.upper] != 0).any() and d.ridge.any():
         raise InputError("under a squared loss, a derivative needs the sample's weight above 0")

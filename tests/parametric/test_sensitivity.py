@@ -134,3 +134,16 @@ def test_bad_requests_are_named():
     short = q.solve(q.SoftMargin(X, LABELS, kernel=RBF(1)), "smo", max_iter=1, strict=False)
     with pytest.raises(InputError, match="certified"):
         q.sensitivity(short, "C")
+
+
+@pytest.mark.parametrize("weight", [np.ones(31), WEIGHT], ids=["ones", "uneven"])
+@pytest.mark.parametrize("class_weight", [{False: 3.0, True: 0.7}, "balanced"], ids=str)
+@pytest.mark.parametrize(
+    ("make", "given"), [(q.SoftMargin, {}), (q.SoftMargin, {"slack": "l2"}), (q.NuSVC, {})]
+)
+def test_weights_under_class_weights(make, given, class_weight, weight):
+    def declare(h):
+        weights = {"sample_weight": weight + h * DIRECTION, "class_weight": class_weight}
+        return make(X, LABELS, kernel=RBF(0.8), **given, **weights)
+
+    check(declare, "sample_weight", along=DIRECTION)
