@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qpsvm.errors import InputError
-from qpsvm.fitting import Task
+from qpsvm.fitting import Kind, Task
 from qpsvm.fitting.task import training_points
 from qpsvm.formulations import Formulation, inputs
 from qpsvm.formulations.signs import Make, name_of
@@ -195,7 +195,11 @@ def exact_path(
         if varying.argument == "sample_weight":  # all values are scored alike, whatever the range
             judge = replace(task, weight=varying.at(1.0)["sample_weight"])
         for k, (train, test) in enumerate(folds):
-            route = route_of(_labelled(study, varying, train), f"the path of fold {k}")
+            try:
+                route = route_of(_labelled(study, varying, train), f"the path of fold {k}")
+            except InputError as error:
+                error.args = (f"fold {k}: {error}",)
+                raise
             points = kernel.subset(task.X, test, train)
             curves.append(error_steps(route, points, task.y[test], judge.weights(test)))
         found.cv_error = mean_of(curves, found._route.family.unit) if curves else None
@@ -305,5 +309,7 @@ def _with_y(
     if "sample_weight" in own:
         task = replace(task, weight=inputs.weights(own.pop("sample_weight"), task.n))
     kernel, class_weight, arguments = Cell.of({**fixed, **own})
+    if task.kind is Kind.PAIRS:  # the formulation would name a missing class by ±1
+        inputs.two_classes(task.y[samples], len(samples), task.weights(samples), class_weight)
     factors = None if class_weight is None else task.class_factors(samples, class_weight)
     return task.declare(X, samples, factors, {"kernel": kernel, **arguments})

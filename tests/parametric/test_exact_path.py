@@ -250,3 +250,13 @@ def test_bad_arguments_are_named(given, message):
 def test_too_many_rows_are_refused():
     with pytest.raises(TooLargeError, match="10,000"):
         exact_path(q.SoftMargin, *blobs(0, 10_001), C=(1, 2))
+
+
+def test_a_training_fold_of_one_class_is_named_by_the_users_label():
+    X, y = blobs(0)
+    labels, rows = np.array(["ham", "spam"])[y], np.arange(40)
+    with pytest.raises(InputError, match="fold 0: y has only one class, 'ham'"):
+        exact_path(q.SoftMargin, X, labels, C=(0.1, 1), cv=[(rows[::2], rows[1::2])])
+    weight, folds = 1.0 * ((y == 1) | (rows >= 20)), [(rows[:20], rows[20:])]
+    with pytest.raises(InputError, match=r"fold 0: .* all of class 'ham'"):
+        exact_path(q.SoftMargin, X, labels, C=(0.1, 1), cv=folds, sample_weight=weight)
