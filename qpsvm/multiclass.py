@@ -122,7 +122,7 @@ class OneVsOne:
         return Model(kernel, vectors, coef[:, 0], b.item(), w, *shared, metadata=metadata)
 
     def divided_by(self, name: str) -> Self:
-        """The same with each f divided by its free variable `name`, where that is positive."""
+        """The same with each f divided by its free variable `name`; see `Kept.divided`."""
         return replace(self, _parts=[part.divided(name) for part in self._parts])
 
     @cached_property

@@ -43,7 +43,22 @@ def _count(X: Any) -> int:
     return X.shape[0] if is_sparse(X) else len(X)
 
 
-def is_table(X: Any) -> bool:
+def takes_rows(function: Callable[..., Any], X: Any) -> bool:
+    """Whether X is a table that the kernel `function` can be given in blocks of float64 rows."""
+    if not _is_table(X):
+        return False
+    if is_sparse(X) or (isinstance(X, np.ndarray) and X.dtype == np.float64):
+        return True
+    # Only the function knows whether it needs X's own type, as for indices or named columns.
+    row = np.asarray(X)[:1].astype(np.float64)
+    try:
+        function(row, row)
+    except Exception:  # if the type is not the cause, it is raised again on X as it was given
+        return False
+    return True
+
+
+def _is_table(X: Any) -> bool:
     """Whether X is a sparse matrix, or rows of finite numbers."""
     if is_sparse(X):
         return True

@@ -101,7 +101,11 @@ class BaseSVM(BaseEstimator):
                 "Sparse precomputed kernels are not supported; pass X.toarray()"
             )
         self._objects = None
-        if isinstance(self.kernel, Kernel) or not callable(self.kernel) or arguments.is_table(X):
+        if (
+            isinstance(self.kernel, Kernel)
+            or not callable(self.kernel)
+            or arguments.takes_rows(self.kernel, X)
+        ):
             checked = self._validated(X, y, reset=True)
         else:
             self._objects = arguments.Objects(self.kernel, X)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +39,9 @@ class _Classifier(ClassifierMixin, BaseSVM):
     break_ties: bool = False
     random_state: int | np.random.RandomState | None = None
 
+    # In a pickle of qpsvm 0.1.0, the CalibratedClassifierCV that gives its probabilities.
+    _calibrated = cast(Any, None)
+
     _ONE_CLASS_LEFT = "Invalid input - all samples with positive weights belong to the same class"
 
     def fit(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -64,6 +67,7 @@ class _Classifier(ClassifierMixin, BaseSVM):
         self._adopt(model, pairs.kkt, pairs.X, support, pairs.coef[support])
         self.classes_ = pairs.classes.astype(np.asarray(y).dtype)
         self.class_weight_ = pairs.class_weight
+        self._calibrated = None
         counts = np.bincount(pairs.codes[support], minlength=len(self.classes_))
         self.n_support_ = counts.astype(np.int32)
         self.n_iter_ = pairs.iterations.astype(np.int32)
@@ -94,6 +98,8 @@ class _Classifier(ClassifierMixin, BaseSVM):
     def predict_log_proba(self, X: Samples) -> Floats:
         """The logarithm of `predict_proba`, finite even where that rounds to 0."""
         X = self._points(X)
+        if self._calibrated is not None:
+            return np.log(self._calibrated.predict_proba(X))
         if (sigmoids := self.model_.probability) is None:
             raise NoProbabilitiesError(
                 "predict_proba is not available when fitted with probability=False"

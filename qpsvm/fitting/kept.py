@@ -82,9 +82,12 @@ class Kept(NamedTuple):
         return self.coef[self.rows.starts[k] : self.rows.starts[k + 1]]
 
     def divided(self, name: str) -> Self:
-        """With each f divided by the free variable `name`, where that is positive."""
+        """With each f divided by the free variable `name`, where that is positive.
+
+        At a stationary point of an indefinite problem a negative one counts too, as in LIBSVM.
+        """
         by = np.array([self.verdict(k).variables.get(name, 1.0) for k in range(len(self.pairs))])
-        by[by <= 0] = 1
+        by[by == 0 if self.doubt else by <= 0] = 1
         w = None if self.w is None else self.w / by
         return self._replace(coef=self.coef / np.repeat(by, self.rows.sizes), b=self.b / by, w=w)
 

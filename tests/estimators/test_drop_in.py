@@ -8,11 +8,13 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_predict
 
 from qpsvm import Model, estimators
-from qpsvm.errors import InputError, NotSeparableError
+from qpsvm.errors import InputError, NotOptimalWarning, NotSeparableError
 from qpsvm.estimators import SVC, SVR
 
 RNG = np.random.default_rng(0)
@@ -37,8 +39,13 @@ def by_column(first, second):
         (["".join(str(item % 10) for item in items) for items in SETS], overlap),
         (pd.DataFrame({"items": SETS, "other": 1.0}), by_column),
         (X.reshape(60, 3, 1), lambda a, b: np.einsum("ijk,ljk->il", a, b)),
+        (np.arange(60)[:, None], lambda a, b: X[a[:, 0]] @ X[b[:, 0]].T),
+        (
+            pd.DataFrame(X, columns=list("uvw")),
+            lambda a, b: np.exp(-abs(a[["u"]].values - b["u"].values)),
+        ),
     ],
-    ids=["sets", "ragged", "digits", "frame", "images"],
+    ids=["sets", "ragged", "digits", "frame", "images", "indices", "columns"],
 )
 @pytest.mark.parametrize(("name", "method"), [("SVC", "decision_function"), ("SVR", "predict")])
 def test_a_callable_kernel_takes_any_objects(samples, kernel, name, method):
@@ -117,3 +124,31 @@ def test_a_saved_model_keeps_its_probabilities(classes, tmp_path):
     model = Model.load(tmp_path / "model")
     found = model.probability.log_probabilities(model.decision_function(X), classes)
     assert_array_equal(found, fitted.predict_log_proba(X))
+
+
+def test_a_callable_that_takes_floats_gets_them_for_small_integers():
+    pixels = (40 * np.abs(X)).astype(np.uint8)  # their own products would wrap around
+    found, expected = (
+        SVC(kernel=kernel, C=1e-3).fit(pixels, Y).decision_function(pixels)
+        for kernel in (lambda a, b: a @ b.T, "linear")
+    )
+    assert_allclose(found, expected, atol=1e-6)
+
+
+def test_a_pickle_of_the_first_release_keeps_its_probabilities_until_a_refit():
+    calibrated = CalibratedClassifierCV(SVC(), ensemble=False).fit(X, Y)
+    old = SVC().fit(X, Y)
+    vars(old).update(probability=True, _calibrated=calibrated)  # as 0.1.0 stored them
+    loaded = pickle.loads(pickle.dumps(old))
+    assert_allclose(loaded.predict_proba(X), calibrated.predict_proba(X))
+    fresh = SVC(probability=True, random_state=0).fit(X, Y)
+    loaded.set_params(random_state=0).fit(X, Y)
+    assert_array_equal(loaded.predict_proba(X), fresh.predict_proba(X))
+
+
+def test_a_negative_margin_turns_the_classes_round_as_in_libsvm():
+    points, labels = load_breast_cancer(return_X_y=True)
+    with pytest.warns(NotOptimalWarning):
+        ours = estimators.NuSVC(kernel="sigmoid").fit(points, labels)
+    theirs = svm.NuSVC(kernel="sigmoid").fit(points, labels)
+    assert (ours.predict(points) == theirs.predict(points)).mean() > 0.99
