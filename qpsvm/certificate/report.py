@@ -132,6 +132,8 @@ class KKTReport:
         if self.stationary and not self.ok:
             lines = [f"A stationary point at tol={self.tol:g}, NOT proved to be the optimum"]
         lines += [f"  {'FAIL' if c in self.failures else 'ok  '} {c}" for c in self.conditions]
+        if "yardsticks" not in vars(self):  # in an estimator that 0.1.0 pickled
+            return "\n".join(lines)
         T, A, W, _ = self.yardsticks
         lines.append(f"  yardsticks: outputs {T:.3g}, multipliers {A:.3g}, ‖w‖² {W:.3g}")
         _, _, f, f_worst = self.accuracy

@@ -15,8 +15,9 @@ from qpsvm.runtime.validation import Floats, Ints, Mask, is_sparse
 if TYPE_CHECKING:
     import pandas as pd
 
-MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "#div/0!", "#ref!", "#value!"}
-NO_NUMBER = {"-", "--", "–", "—", "missing"}  # among numbers these are gaps too
+MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"}
+MISSING |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}  # a spreadsheet's errors
+NO_NUMBER = {"-", "--", "–", "—", "missing", "\\n"}  # among numbers these are gaps too
 
 
 class Input(NamedTuple):
