@@ -6,11 +6,11 @@ from pathlib import Path
 
 import course
 import numpy as np
-from timings import features, fits, joint, paths
+from timings import features, fits, growth, joint, paths
 from timings.data import Data
 from timings.measure import OURS, measure
 
-GROUPS = fits.GROUPS | features.GROUPS | joint.GROUPS | paths.GROUPS
+GROUPS = fits.GROUPS | features.GROUPS | joint.GROUPS | growth.GROUPS | paths.GROUPS
 
 
 def geometric_means(rows):
