@@ -22,6 +22,10 @@ SPARSE_BELOW = 0.2  # the density under which skipping zeros beats a matrix prod
 CANCELLATION_LIMIT = 4096.0
 SINGLE_LIMIT = 256.0  # the same in float32: the farthest point keeps 4 digits, and a usual one 7
 SINGLE_EPS, SINGLE_COST = 1e-7, 0.45  # a value's error, and its cost beside one in float64
+# Using a value twice means writing it down. That pays from this cost on, in strips of so many
+# columns, if this share of the columns are rows too.
+MIRROR_COST, MIRROR_STRIP, MIRROR_SHARE = 3.0, 128, 0.75
+MIRROR_ENTRIES = 2**28  # of K times outputs; the strips' sums then wait in 8 MB
 NO_DENSE = np.empty((0, 0))
 _NO_SPARSE: tiles.Compressed = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
 
@@ -160,6 +164,40 @@ class TiledGram(Gram):
         return out
 
     def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
+        square = self.left is self._right and self.dtype is np.float64
+        fits = len(columns) >= 4 * MIRROR_STRIP and len(columns) * coef.size <= MIRROR_ENTRIES
+        if not (square and fits and self.cost >= MIRROR_COST):
+            return self._dot(rows, columns, coef)
+        # Among the columns' own points K is symmetric, so each value serves twice.
+        place = np.full(self.shape[0], -1)
+        place[columns] = np.arange(len(columns))
+        among = place[rows] >= 0
+        if among.sum() < MIRROR_SHARE * len(columns):
+            return self._dot(rows, columns, coef)
+        out = np.empty((len(rows), *coef.shape[1:]))
+        out[among] = self._mirrored(columns, coef)[place[rows[among]]]
+        out[~among] = self._dot(rows[~among], columns, coef)
+        return out
+
+    def _mirrored(self, points: Ints, coef: Floats) -> Floats:
+        """K[points, points] @ coef, from the strips on and below the diagonal."""
+        out, above = np.zeros(coef.shape), {}
+        firsts = range(0, len(points), MIRROR_STRIP)[::-1]  # the longest first
+
+        def task(part: slice) -> None:
+            first = firsts[part.start]
+            strip = slice(first, first + MIRROR_STRIP)
+            below = np.empty((len(points) - first, len(points[strip])))
+            self._sweep(points[first:], points[strip], NO_DENSE, below, 0)
+            out[strip] = below.T @ coef[first:]
+            above[first] = below[MIRROR_STRIP:] @ coef[strip]
+
+        for_slices(task, len(firsts), 1)
+        for first in firsts:  # in one order, whatever the threads
+            out[first + MIRROR_STRIP :] += above[first]
+        return out
+
+    def _dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
         vectors = np.array(coef.T, self.dtype, order="C", ndmin=2)
         out = np.zeros((len(rows), len(vectors)))
         for_slices(
