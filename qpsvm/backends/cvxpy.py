@@ -100,6 +100,7 @@ class CVXPY:
         return engine_seconds(program, on_features=True)
 
     def solve(self, qp: QP, options: Options) -> Result:
+        """Solve either side with `solver`."""
         entries = _entries(qp)
         solver = str(self.solver).upper()
         with importing:

@@ -34,6 +34,7 @@ class Exact:
         return dual_only(self, side)
 
     def solve(self, qp: QP, options: Options) -> Result:
+        """Maximise a dual by an active-set method, without rounding."""
         box, limits = accepted(self, qp), Limits(options)
         if len(box.target) > MAX_ROWS:
             raise TooLargeError(

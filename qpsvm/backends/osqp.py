@@ -46,6 +46,7 @@ class OSQP:
         return engine_seconds(program, on_features=side == "primal")
 
     def solve(self, qp: QP, options: Options) -> Result:
+        """Solve either side by ADMM."""
         if isinstance(qp, BoxQP):
             require_dense(len(qp.q), len(qp.q))
         entries = qp.A.nnz + (len(qp.q) ** 2 if isinstance(qp, BoxQP) else qp.P.nnz)

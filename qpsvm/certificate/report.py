@@ -85,6 +85,7 @@ class KKTReport:
 
     @property
     def conditions(self) -> list[Condition]:
+        """Every condition that was measured, whether it holds or not."""
         return [value for value in vars(self).values() if isinstance(value, Condition)]
 
     @property

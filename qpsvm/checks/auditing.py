@@ -33,6 +33,7 @@ class MulticlassReport(Mapping[Hashable, KKTReport]):
 
     @property
     def ok(self) -> bool:
+        """Whether every problem's answer is certified."""
         return all(self.values())
 
     @property

@@ -58,10 +58,12 @@ class Cell:
 
     @property
     def name(self) -> str:
+        """Its side and backend, such as "dual on smo"."""
         return f"{self.side} on {self.backend}"
 
     @property
     def certified(self) -> bool:
+        """Whether the certificate calls its answer optimal."""
         return self.status == "optimal"
 
     def to_dict(self) -> dict[str, Any]:

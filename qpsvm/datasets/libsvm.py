@@ -14,6 +14,7 @@ from qpsvm.runtime.validation import Floats, Ints, require_room
 
 # A weight vector this long takes 256 MiB.
 MAX_FEATURE_INDEX = 2**25
+"""The largest feature index that a LIBSVM file may have."""
 ASYMMETRY = 1e-4  # the most that writing a kernel with few digits explains, as a share of its size
 
 _VALUE = r"[^\s,;:]+(?:,\d+)*"  # with commas too, for those to be refused as LIBSVM

@@ -72,7 +72,8 @@ class Formulation(Program):
     Attributes
     ----------
     S, target, lower, upper, ridge, E, cost
-        The rows as arrays; see `Program`.
+        The rows as arrays. The dual maximises target'α − ½α'(SKS' + diag(ridge))α subject to
+        lower ≤ α ≤ upper and E'α = cost.
     """
 
     y: np.ndarray | None = None  # the labels as ±1 or as positions in `classes`, or the targets

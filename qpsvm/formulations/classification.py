@@ -31,6 +31,15 @@ class SoftMargin(Formulation):
 
     Parameters
     ----------
+    X : array_like, sparse matrix or DataFrame
+        A row for each sample.
+    y : array_like
+        Any two labels. The larger becomes yᵢ = +1.
+    C : float
+        The price of slack. A larger C gives a narrower margin.
+    kernel : Kernel or callable, default Linear()
+    bias : bool
+        Whether f(x) = ⟨w, Φ(x)⟩ + b has its b.
     slack : {"l1", "l2", "huber"}
         The loss: ξ, ξ², or ξ²/2δ up to δ = `delta` and ξ − δ/2 beyond.
     sample_weight : array_like, optional

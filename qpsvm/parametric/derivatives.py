@@ -63,14 +63,17 @@ class Sensitivity:
 
     @cached_property
     def objective(self) -> Any:
+        """The derivative of the optimal objective."""
         return self._each(lambda slope: slope.objective)
 
     @cached_property
     def alpha(self) -> Floats:
+        """The derivative of each multiplier."""
         return self._each(lambda slope: slope.tangent.alpha)
 
     @cached_property
     def b(self) -> Any:
+        """The derivative of the bias."""
         return self._through(lambda point: point.b)
 
     def decision_function(self, X: Samples) -> Floats:

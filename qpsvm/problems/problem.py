@@ -43,16 +43,7 @@ class Answer:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
-    """One side of a formulation. It prints as mathematics, and converts to a QP and back.
-
-    Its QP is the textbook's, unless it came from `scaled` and is `for_solver`. That QP measures α
-    in `alpha_unit`s and ξ in `output_unit`s, takes `centre` off the outputs and the formulation's
-    `origin` off the features, and leaves the formulation's `scale` out of the objective.
-
-    Past the kink of its loss, a row pulls on f with the same force however far its target is. So
-    the QP draws a target in to `horizon` output units, and a fill value of 1e37 costs a solver no
-    digits. The optimum is the same as long as such rows end on their bounds.
-    """
+    """One side of a formulation. It prints as mathematics, and converts to a QP and back."""
 
     formulation: "Formulation"
     alpha_unit: float = 1.0
@@ -63,10 +54,20 @@ class Problem:
 
     @property
     def side(self) -> str:
+        """Which side it is: "primal" or "dual"."""
         return type(self).__name__.lower()
 
     def scaled(self, horizon: float = math.inf) -> Self:
-        """The same problem in units that make its numbers about 1, which is what solvers get."""
+        """The same problem in units that make its numbers about 1, which is what solvers get.
+
+        Its QP is `for_solver`, and not the textbook's. It measures α in `alpha_unit`s and ξ in
+        `output_unit`s, takes `centre` off the outputs and the formulation's `origin` off the
+        features, and leaves the formulation's `scale` out of the objective.
+
+        Past the kink of its loss, a row pulls on f with the same force however far its target is.
+        So the QP draws a target in to `horizon` output units, and a fill value of 1e37 costs a
+        solver no digits. The optimum is the same as long as such rows end on their bounds.
+        """
         d = self.formulation
         target, spread, capacity = d.scales.target, d.scales.spread, d.scales.capacity
         # A typical α is at its limit, or large enough to move an output by a typical target.

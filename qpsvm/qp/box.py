@@ -36,23 +36,28 @@ class BoxQP(Program):
 
     @cached_property
     def P(self) -> Sparse:
+        """Q + diag(ridge), written out."""
         require_dense(len(self.target), len(self.target))
         return sp.csc_matrix(self.hessian(np.arange(len(self.target))))
 
     @property
     def q(self) -> Floats:
+        """−target, since a `QP` minimises."""
         return -self.target
 
     @cached_property
     def A(self) -> Sparse:
+        """E' above the identity."""
         return sp.vstack([self.E.tocsr().T, sp.identity(len(self.target))], format="csc")
 
     @property
     def l(self) -> Floats:
+        """`cost`, and then `lower`."""
         return np.concatenate([self.cost, self.lower])
 
     @property
     def u(self) -> Floats:
+        """`cost`, and then `upper`."""
         return np.concatenate([self.cost, self.upper])
 
 

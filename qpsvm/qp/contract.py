@@ -11,15 +11,24 @@ class QP(Protocol):
     """minimise ½x'Px + q'x subject to l ≤ Ax ≤ u, with P and A as SciPy CSC matrices."""
 
     @property
-    def P(self) -> Sparse: ...
+    def P(self) -> Sparse:
+        """The Hessian, which is symmetric."""
+
     @property
-    def q(self) -> Floats: ...
+    def q(self) -> Floats:
+        """The linear cost of each variable."""
+
     @property
-    def A(self) -> Sparse: ...
+    def A(self) -> Sparse:
+        """The constraints, a row for each."""
+
     @property
-    def l(self) -> Floats: ...
+    def l(self) -> Floats:
+        """The lower bound of each row, which may be −∞."""
+
     @property
-    def u(self) -> Floats: ...
+    def u(self) -> Floats:
+        """The upper bound of each row, which may be +∞. For an equality it is `l`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +111,8 @@ class Backend(Protocol):
     """Anything with a name that solves a QP. It raises `DeclinedError` for one it cannot take."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Its label in `solution.backend` and in tables."""
 
-    def solve(self, qp: QP, options: Options) -> Result: ...
+    def solve(self, qp: QP, options: Options) -> Result:
+        """The minimiser of `qp`, or the last iterate if a limit in `options` comes first."""

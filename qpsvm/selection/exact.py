@@ -50,14 +50,11 @@ class _FromPath:
 class ExactPath:
     """A solution for every value of one parameter. Each piece of it is certified.
 
+    Between `breakpoints`, α is linear in the parameter or, as for `OneClass`'s ν, in 1 over it.
+
     Attributes
     ----------
     parameter : str
-    range : (float, float)
-        The values that it covers: those asked for, unless it stopped.
-    breakpoints : ndarray
-        The values inside `range`, ascending, at which some α meets a bound or leaves one. Between
-        them α is linear in the parameter or, if `reciprocal`, in 1 over it.
     stopped : str or None
         Why it covers less than was asked for.
     validation_error, cv_error : ErrorSteps or None
@@ -78,11 +75,13 @@ class ExactPath:
 
     @property
     def range(self) -> tuple[float, float]:
+        """The least and the greatest value that it covers: those asked for, unless it stopped."""
         ends = [self._route.family.value(self._route.knots[k].t) for k in (0, -1)]
         return min(ends), max(ends)
 
     @cached_property
     def breakpoints(self) -> Floats:
+        """The values inside `range`, ascending, at which some α meets a bound or leaves one."""
         return np.sort(self._route.family.values(np.array(self._route.turns)))
 
     def at(self, value: float) -> Solution:

@@ -100,7 +100,7 @@ class Solution:
 
     @property
     def w(self) -> Floats | None:
-        """The weights, for the linear kernel."""
+        """The weights in f(x) = ⟨w, x⟩ + b for the linear kernel, and None for any other."""
         return self.point.weights if isinstance(self.formulation.kernel, Linear) else None
 
     @property

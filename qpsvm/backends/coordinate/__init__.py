@@ -52,6 +52,7 @@ class Coordinate:
         return dual_only(self, side)
 
     def solve(self, qp: QP, options: Options) -> Result:
+        """Maximise a dual one α at a time."""
         box, limits = accepted(self, qp), Limits(options)
         with np.errstate(all="ignore"):  # an unbounded dual overflows, which ends the loop
             ascent = _Ascent(box, options)

@@ -42,6 +42,7 @@ class IPM:
         return max(len(program.live), columns) * columns**2 / WORK_A_SECOND
 
     def solve(self, qp: QP, options: Options) -> Result:
+        """Maximise a dual by following its central path."""
         box, limits = accepted(self, qp), Limits(options)
         with np.errstate(all="ignore"):  # an unbounded dual overflows, which ends the loop
             return screened(box, options, limits) or follow(box, options, limits)

@@ -50,9 +50,11 @@ class SMO:
             object.__setattr__(self, "newton", self.working_set is None)
 
     def declines(self, program: Program, side: str) -> str:
+        """Why it cannot take this side of `program`; empty if it can."""
         return dual_only(self, side)
 
     def solve(self, qp: QP, options: Options) -> Result:
+        """Maximise a dual, one working set of rows at a time."""
         presolved = Presolved(accepted(self, qp))
         rounds = Rounds(presolved.qp, presolved.reduce(options.start), self, options)
         with progress(self.name) as report, np.errstate(over="ignore", invalid="ignore"):
