@@ -47,7 +47,7 @@ def duality_gap(rows: Declared, claim: Claim, residuals: Residuals) -> Gap:
     for k in range(len(missing)):
         unmet += abs(claim.u[k] * beyond(missing[k], noise[k]))
         price += rows.cost[k] * claim.u[k]
-    stretch, half_norm = _stretch(rows, claim, residuals), claim.squared_norm / 2
+    stretch, half_norm = _stretch(rows, residuals), claim.squared_norm / 2
     growth = (stretch - 1) * np.sqrt(claim.squared_norm)
     primal = stretch**2 * half_norm + stretch * price
     dual = half_norm + price - claim.apart**2 / 2 - unmet
@@ -75,7 +75,7 @@ def duality_gap(rows: Declared, claim: Claim, residuals: Residuals) -> Gap:
 
 
 @leaf
-def _stretch(rows: Declared, claim: Claim, residuals: Residuals) -> float:
+def _stretch(rows: Declared, residuals: Residuals) -> float:
     """The factor on (w, u) that makes a hard margin that falls short reach its target."""
     reached = 1.0
     for r in range(len(rows.target)):

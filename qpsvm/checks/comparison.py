@@ -10,7 +10,7 @@ from qpsvm.errors import InputError, NotCertifiedError, TooLargeError
 from qpsvm.formulations import Formulation
 from qpsvm.problems import Problem
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Matrix, is_sparse, number
+from qpsvm.runtime.validation import equal, number
 from qpsvm.solving import Solution, formulation_of, solve
 from qpsvm.solving.attempt import finished
 
@@ -81,12 +81,6 @@ def _mismatch(one: Formulation, other: Formulation) -> str:
         "kernels": lambda d: [np.array(repr(d.kernel))],
     }
     for name, arrays in parts.items():
-        if not all(map(_equal, arrays(one), arrays(other))):
+        if not all(map(equal, arrays(one), arrays(other))):
             return name
     return ""
-
-
-def _equal(one: Matrix, other: Matrix) -> bool:
-    if one.shape != other.shape:
-        return False
-    return not (one != other).sum() if is_sparse(one) or is_sparse(other) else (one == other).all()

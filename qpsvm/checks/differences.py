@@ -82,7 +82,7 @@ class Differences:
     @cached_property
     def states(self) -> list[Ints]:
         """For each answer, each row's position in `STATES`, to the certificate's tolerance."""
-        return [_states(solution) for solution in self.pair]
+        return [row_states(solution) for solution in self.pair]
 
     @cached_property
     def objective(self) -> Quantity:
@@ -227,7 +227,8 @@ def _residual_error(solution: Solution) -> Floats:
     return solution.kkt.tol * solution.kkt.yardsticks.output + EXCUSED * solution.point.noise
 
 
-def _states(solution: Solution) -> Ints:
+def row_states(solution: Solution) -> Ints:
+    """Each row's position in `STATES`, to the certificate's tolerance."""
     d, alpha, near = solution.formulation, solution.alpha, _resolution(solution)
     low, high = alpha <= d.lower + near, alpha >= d.upper - near
     on_zero = low & (d.lower == 0) | high & (d.upper == 0)

@@ -28,7 +28,8 @@ from qpsvm.formulations import (
 )
 from qpsvm.kernels import Linear, Precomputed
 from qpsvm.model import Model, column_names
-from qpsvm.model.inputs import encoded
+from qpsvm.model.columns import scaled
+from qpsvm.model.inputs import as_inputs, encoded
 from qpsvm.model.pairs import class_pairs
 from qpsvm.model.widths import at_width
 from qpsvm.runtime.validation import Floats, Ints, Mask, Matrix, Samples, dense, number, vector
@@ -142,7 +143,7 @@ def _require_plain(model: Model) -> None:
 
 def _as_trained(model: Model, X: Samples) -> tuple[Model, Matrix]:
     """X as the kernel saw it, and the model with vectors as wide as that."""
-    X = encoded(X, model._inputs) if model.inputs else X
+    X = encoded(X, as_inputs(model.inputs)) if model.inputs else X
     names = column_names(X)
     if names and model.feature_names and set(model.feature_names) <= set(names):
         X = X[list(model.feature_names)]  # type: ignore  # with names, it is a DataFrame
@@ -158,7 +159,7 @@ def _as_trained(model: Model, X: Samples) -> tuple[Model, Matrix]:
         raise InputError(
             f"X has {points.shape[1]} columns, but the model was trained on {model.n_features}"
         )
-    return model, model._scaled(points if model.mean is None else dense(points) - model.mean)
+    return model, scaled(points if model.mean is None else dense(points) - model.mean, model.scale)
 
 
 def _targets(model: Model, y: ArrayLike | None, n: int) -> Floats:

@@ -1,6 +1,5 @@
 """What `compare` returns, and how it is shown."""
 
-import math
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -17,6 +16,7 @@ from qpsvm.checks.differences import (
 )
 from qpsvm.checks.sizing import Sizes, sizes
 from qpsvm.runtime.cached import cached_property
+from qpsvm.runtime.plain import plain
 from qpsvm.runtime.tables import Column, Tabular
 from qpsvm.runtime.validation import Ints
 from qpsvm.solving import Solution
@@ -140,9 +140,9 @@ class SideBySide(Tabular):
             "agree": self.agree,
             "verdict": self.verdict,
             "notes": self.notes,
-            "quantities": {key: _finite(asdict(line)) for key, line in self.quantities.items()},
+            "quantities": {key: plain(asdict(line)) for key, line in self.quantities.items()},
             "changed_rows": self.changed.rows.tolist(),
-            "sizes": [_finite(asdict(size)) for size in (self.sizes.primal, self.sizes.dual)],
+            "sizes": [plain(asdict(size)) for size in (self.sizes.primal, self.sizes.dual)],
         }
 
     def __getitem__(self, key: str) -> Quantity:
@@ -183,10 +183,3 @@ class SideBySide(Tabular):
         heading = f"Rows that differ in being zero, free or bounded: {count:,}"
         heading += f", of which the {SHOWN} that moved most" * (count > SHOWN)
         return [replace(self.changed, rows=self.changed.rows[:SHOWN], heading=heading), self.sizes]
-
-
-def _finite(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: None if isinstance(value, float) and not math.isfinite(value) else value
-        for key, value in values.items()
-    }

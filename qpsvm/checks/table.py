@@ -1,9 +1,9 @@
 """What a cross-check returns, and how it is shown."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from qpsvm.runtime.plain import plain
 from qpsvm.runtime.tables import Column, Tabular
 from qpsvm.solving import Solution
 
@@ -67,9 +67,8 @@ class Cell:
     def to_dict(self) -> dict[str, Any]:
         """The cell as values that JSON can hold; a number that is not finite is None."""
         numbers = {name: getattr(self, name) for name, _, _ in NUMBERS}
-        finite = {k: v if v is not None and math.isfinite(v) else None for k, v in numbers.items()}
         words = {name: getattr(self, name) for name in WORDS}
-        return words | finite | {"reason": self.reason, "held": self.held}
+        return words | plain(numbers) | {"reason": self.reason, "held": self.held}
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,7 +11,7 @@ from qpsvm.kernels import Indefinite, Kernel, Linear, PolynomialMap, psd
 from qpsvm.kernels.gram import FeatureGram, Gram
 from qpsvm.kernels.indefinite import checked_or_doubted
 from qpsvm.qp import yardsticks
-from qpsvm.runtime.validation import Floats, Ints, Matrix, dense, is_sparse
+from qpsvm.runtime.validation import Floats, Ints, Matrix, dense, equal, is_sparse
 
 CENTRE_SAMPLE = 1001  # the rows behind the median of each feature
 DENSE_FROM = 0.25  # the share of non-zeros from which centring may fill a sparse matrix in
@@ -31,8 +31,7 @@ def known_gram(X: Matrix, kernel: Kernel, gram: Gram) -> Iterator[None]:
 
 def same_points(X: Matrix, Z: Matrix) -> bool:
     """Whether Z is X or, since a formulation always copies sparse points, a copy of such an X."""
-    copied = is_sparse(X) and is_sparse(Z) and X.shape == Z.shape
-    return X is Z or copied and (X != Z).nnz == 0
+    return X is Z or is_sparse(X) and is_sparse(Z) and equal(X, Z)
 
 
 def gram_of(kernel: Kernel, X: Matrix, about: Ints | None) -> tuple[Gram, Floats | None]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
-from qpsvm.model.inputs import Input, are_valid
+from qpsvm.model.inputs import Input, are_valid, as_inputs
 from qpsvm.model.libsvm_probability import DensityMarks
 from qpsvm.model.probability import Sigmoids
 from qpsvm.model.weights import count_features
@@ -87,12 +87,8 @@ class Fields:
             raise InputError(f"the model's counts do not add up to its {size} vectors")
         if self.columns is not None and not _are_positions(self.columns, d or 0):
             raise InputError(f"the model's columns are not among its {d} features")
-        if self.inputs is not None and not are_valid(self._inputs, d):
+        if self.inputs is not None and not are_valid(as_inputs(self.inputs), d):
             raise InputError(f"the model's inputs do not describe its {d} features")
-
-    @property
-    def _inputs(self) -> list[Input]:
-        return [Input(*each) for each in self.inputs or ()]  # a file has them as plain lists
 
     @property
     def _n_weights(self) -> int:

@@ -43,6 +43,11 @@ class Input(NamedTuple):
         return len(self.categories) or 1
 
 
+def as_inputs(entries: Iterable[Sequence[Any]]) -> list[Input]:
+    """A model's `inputs` with their field names, which its file does not keep."""
+    return [Input(*each) for each in entries]
+
+
 def folded(text: str) -> str:
     """`text` without what a reader would not count as a difference: case, padding, a final stop."""
     visible = "".join(c for c in text if unicodedata.category(c) != "Cf")

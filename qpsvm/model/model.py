@@ -6,14 +6,14 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.errors import InputError
 from qpsvm.kernels import Linear
 from qpsvm.model import archive, encoding, libsvm_reader, libsvm_writer, widths
+from qpsvm.model.columns import in_order, scaled
 from qpsvm.model.fields import Fields
 from qpsvm.model.functions import Function, function_of
-from qpsvm.model.inputs import encoded
+from qpsvm.model.inputs import as_inputs, encoded
 from qpsvm.model.pairs import winners
 from qpsvm.model.polynomial import WrittenPolynomial, multiplied_out
 from qpsvm.runtime.cached import cached_property
@@ -169,30 +169,16 @@ class Model(Fields):
         return self._evaluate(dense(X) - self.mean)
 
     def _evaluate(self, X: Matrix) -> Floats:
-        X = self._scaled(X)
+        X = scaled(X, self.scale)
         if self.any_width:
             return widths.evaluate(self, self._function, X)
         b = self.b if self.beta is None else self.b + dense(X[:, self.columns]) @ self.beta
         return self._function(X, b)
 
-    def _scaled(self, X: Matrix) -> Matrix:
-        if self.scale is None:
-            return X
-        if is_sparse(X):
-            return sp.csr_matrix((X.data / self.scale[X.indices], X.indices, X.indptr), X.shape)
-        return X / self.scale
-
     def _checked(self, X: Any) -> Matrix:  # a DataFrame may be any library's
         if self.inputs:
-            X = encoded(X, self._inputs)
-        names = column_names(X)
-        if self.feature_names and names and names != self.feature_names:
-            if missing := [name for name in self.feature_names if name not in names]:
-                raise InputError(
-                    f"X lacks the column {missing[0]!r}, which the model was trained on"
-                )
-            X = X[list(self.feature_names)]
-        X = self.kernel.check(X)
+            X = encoded(X, as_inputs(self.inputs))
+        X = self.kernel.check(in_order(X, self.feature_names))
         if self.any_width and (is_sparse(X) or X.shape[1] > (self.n_features or 0)):
             return X
         if self.n_features is not None and X.shape[1] != self.n_features:
@@ -210,9 +196,3 @@ class Model(Fields):
         else:
             last = f"{np.size(self.b)} outputs" if np.ndim(self.b) else f"b={self.b:.6g}"
         return f"Model({self.kernel}, {size}, {last})"
-
-
-def column_names(X: object) -> tuple[str, ...] | None:
-    """The column names of a DataFrame, if they are all text."""
-    names = tuple(getattr(X, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None

@@ -10,7 +10,7 @@ from qpsvm.formulations import Formulation
 from qpsvm.formulations.geometry import known_gram
 from qpsvm.parametric.walk import Line
 from qpsvm.qp import RowMap, yardsticks
-from qpsvm.runtime.validation import Floats, Matrix, is_sparse
+from qpsvm.runtime.validation import Floats, equal
 
 PROBES = (0.19, 0.83)  # shares of the range at which a declaration is held against the line
 ON_THE_LINE = 1e-13  # of its terms: how far rounding can put a declared number from the line
@@ -127,7 +127,7 @@ def _moved(a: Formulation, b: Formulation) -> str | None:
     """What differs between two declarations, and must not."""
     if a.gram is not b.gram and a.kernel != b.kernel:
         return 'the kernel changes with it (as gamma="scale" does with the weights)'
-    same_points = a.gram is b.gram or _equal(a.layout.points, b.layout.points)
+    same_points = a.gram is b.gram or equal(a.layout.points, b.layout.points)
     if not (same_points and _same_map(a.S, b.S) and _same_map(a.E, b.E)):
         return "the rows change with it"
     if not np.array_equal(a.ridge, b.ridge):
@@ -135,10 +135,6 @@ def _moved(a: Formulation, b: Formulation) -> str | None:
     if not np.isin(b.live, a.live).all():
         return "it switches rows on and off"
     return None
-
-
-def _equal(X: Matrix, Z: Matrix) -> bool:
-    return X.shape == Z.shape and ((X != Z).nnz == 0 if is_sparse(X) else bool((X == Z).all()))
 
 
 def _same_map(a: RowMap, b: RowMap) -> bool:

@@ -11,6 +11,7 @@ from qpsvm.checks.differences import STATES
 from qpsvm.checks.racing import METHOD
 from qpsvm.errors import InputError
 from qpsvm.plot import style
+from qpsvm.plot.view import one_on_each_spot
 from qpsvm.runtime.validation import EPS, Floats, Ints, option
 
 SPOTS = 1000  # along each side: about as many as a picture has pixels
@@ -46,9 +47,8 @@ def comparison(comparison: SideBySide, ax: Axes | None = None, *, legend: bool =
 
 
 def _distinct(x: Floats, y: Floats) -> Ints:
-    """One of the points on each spot: a ranking has millions of rows."""
     unit = max(np.ptp(x), np.ptp(y)) / SPOTS or 1.0
-    return np.unique(np.round(x / unit) + 1j * np.round(y / unit), return_index=True)[1]
+    return one_on_each_spot(x / unit, y / unit)
 
 
 def race(race: Race, ax: Axes | None = None, *, x: str = "iterations", legend: bool = True) -> Axes:

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qpsvm.errors import InputError
-from qpsvm.model import Model, column_names
+from qpsvm.model import Model
+from qpsvm.model.columns import in_order
 from qpsvm.plot.view import View, short
 from qpsvm.runtime.validation import Floats, Ints, Labels, Samples, column, dense, matrix
 from qpsvm.solving import Solution
@@ -110,13 +111,8 @@ class Fitted:
         if getattr(estimator, "support_vectors_", np.empty(0)).size:
             self.landmarks = dense(estimator.support_vectors_)
 
-    def _read_samples(self, X: Any, y: ArrayLike | None) -> None:  # a DataFrame is any library's
-        given = column_names(X)
-        if given and self.names:
-            if missing := [name for name in self.names if name not in given]:
-                raise InputError(f"X lacks the column {missing[0]!r}, which it was trained on")
-            X = X[list(self.names)]
-        points = matrix("X", X)
+    def _read_samples(self, X: Samples, y: ArrayLike | None) -> None:
+        points = matrix("X", in_order(X, self.names))
         if points.shape[1] > 2 or points.shape[1] != (self.features or points.shape[1]):
             raise InputError(
                 f"X has {points.shape[1]} columns, not {self.features or 'one or two'}"

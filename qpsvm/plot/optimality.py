@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.plot import style
 from qpsvm.plot.penalty import loss
-from qpsvm.plot.view import View, padded
+from qpsvm.plot.view import View, one_on_each_spot, padded
 from qpsvm.runtime.validation import Floats, Ints
 from qpsvm.solving import Solution, solve
 
@@ -51,9 +51,7 @@ def _by_row(ax: Axes, view: View) -> tuple[str, str]:
     d, rows, point = view.formulation, view.rows, view.solution.point
     xi, alpha, label = point.xi[rows], point.alpha[rows], f"row ({len(rows):,})"
     across, up = padded(np.append(xi, 0), 400), padded(np.append(alpha, 0), 2)
-    # Rows on one spot need one mark, and a ranking has millions.
-    spots = np.round(SPOTS * xi / np.ptp(across)) + 1j * np.round(SPOTS * alpha / np.ptp(up))
-    shown = np.unique(spots, return_index=True)[1]
+    shown = one_on_each_spot(SPOTS * xi / np.ptp(across), SPOTS * alpha / np.ptp(up))
     ax.scatter(xi[shown], alpha[shown], 16, style.BLUE, linewidths=0, zorder=3, label=label)
     step = KINK * np.ptp(across)
     grid = np.sort(np.append(across, [-step, step]))

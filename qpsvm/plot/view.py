@@ -202,6 +202,11 @@ def padded(values: Floats, size: int) -> Floats:
     return np.linspace(low - room, high + room, size)
 
 
+def one_on_each_spot(x: Floats, y: Floats) -> Ints:
+    """One of the points that round to the same whole coordinates: a ranking has millions."""
+    return np.unique(np.round(x) + 1j * np.round(y), return_index=True)[1]
+
+
 def short(value: object) -> str:
     """The text of a kernel or a parameter, with three digits to a number, cut to fit a label."""
     text = re.sub(r"\d+\.\d+(e[+-]?\d+)?", lambda match: f"{float(match[0]):.3g}", str(value))

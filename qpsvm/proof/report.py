@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
+from qpsvm.runtime.plain import plain
+
 
 @dataclass(frozen=True, repr=False)
 class Proof:
@@ -34,8 +36,7 @@ class Proof:
         """The proof for JSON, which has None in place of an infinite bound."""
         names = ("lower", "upper", "relative_width", "distance")
         numbers = {name: getattr(self, name) for name in names}
-        finite = {name: value if math.isfinite(value) else None for name, value in numbers.items()}
-        return finite | {"assumptions": list(self.assumptions)}
+        return plain(numbers) | {"assumptions": list(self.assumptions)}
 
     def __repr__(self) -> str:
         lower, upper = _digits(self.lower, 15, ROUND_FLOOR), _digits(self.upper, 15, ROUND_CEILING)

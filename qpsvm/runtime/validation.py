@@ -106,6 +106,11 @@ def dense(X: Matrix) -> Floats:
     return X.toarray() if is_sparse(X) else X
 
 
+def equal(X: Matrix, Z: Matrix) -> bool:
+    """Whether two arrays, dense or sparse, have the same shape and entries."""
+    return X.shape == Z.shape and not (X != Z).sum()
+
+
 def require_room(what: str, shape: tuple[int, int], remedy: str) -> None:
     """Refuse a dense float64 matrix of more than 1 GiB before it is allocated."""
     size = 8 * shape[0] * shape[1]

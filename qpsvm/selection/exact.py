@@ -19,6 +19,7 @@ from qpsvm.fitting.task import training_points
 from qpsvm.formulations import Formulation, inputs
 from qpsvm.formulations.signs import Make, name_of
 from qpsvm.model import column_names
+from qpsvm.model.columns import in_order
 from qpsvm.parametric import pieces
 from qpsvm.parametric.family import Family
 from qpsvm.parametric.follow import Knot, Route, follow
@@ -189,7 +190,7 @@ def exact_path(
         folds = [] if cv is None else scoring.folds(task, cv, groups)
         found = ExactPath(varying.name, route_of(_labelled(study, varying, None)), tol, names)
         if held_out:
-            points = _by_name(held_out[0], names)
+            points = in_order(held_out[0], names, "the X of validation")
             found.validation_error = error_steps(found._route, points, held_out[1], None)
         curves, judge = [], task
         if varying.argument == "sample_weight":  # all values are scored alike, whatever the range
@@ -215,15 +216,6 @@ def _require_classifier(satisfied: bool) -> None:
             "validation and cv give an error rate, and so need a classifier and its y. "
             "selection.path and selection.search score the others."
         )
-
-
-def _by_name(X: Any, names: tuple[str, ...] | None) -> Samples:  # a DataFrame may be any library's
-    """The columns of a DataFrame in the order of those that were trained on."""
-    if not (names and (own := column_names(X))):
-        return X
-    if missing := [name for name in names if name not in own]:
-        raise InputError(f"the X of validation lacks the column {missing[0]!r}")
-    return X[list(names)]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from qpsvm.formulations import Formulation
 from qpsvm.qp import RowMap
-from qpsvm.runtime.validation import Ints, Mask
+from qpsvm.runtime.validation import Ints, Mask, equal
 from qpsvm.solving import Solution
 from qpsvm.solving.warm import remaining_rows
 
@@ -66,4 +66,4 @@ def _same(mine: RowMap, theirs: RowMap, renumbered: Ints) -> bool:
 def _same_points(part: Formulation, whole: Formulation, points: Ints) -> bool:
     """A declaration may make its points, or its further points, from all of X."""
     mine, theirs = part.layout.points, whole.kernel.subset(whole.layout.points, points, points)
-    return bool(mine.shape == theirs.shape and (mine != theirs).sum() == 0)
+    return equal(mine, theirs)

@@ -1,11 +1,8 @@
 """What `solve` returns."""
 
-import math
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
-
-import numpy as np
 
 from qpsvm.certificate import KKTReport, Point
 from qpsvm.formulations import Formulation
@@ -13,6 +10,7 @@ from qpsvm.kernels import Linear
 from qpsvm.model import Model
 from qpsvm.qp import Step
 from qpsvm.runtime.cached import cached_property
+from qpsvm.runtime.plain import plain
 from qpsvm.runtime.validation import Floats, Ints
 
 
@@ -129,7 +127,7 @@ class Solution:
         samples = ("support", "free", "bounded")
         run = ("side", "backend", "engine", "engine_status", "iterations", "refined", "seconds")
         values = {name: getattr(self, name) for name in (*verdict, *answer, *samples, *run)}
-        return _plain(values | {"kkt": self.kkt.to_dict()})
+        return plain(values | {"kkt": self.kkt.to_dict()})
 
     def __repr__(self) -> str:
         return (
@@ -137,14 +135,3 @@ class Solution:
             f"{len(self.support)} support vectors ({len(self.bounded)} bounded), "
             f"{self.side} by {self.engine} in {self.seconds:.3g} s)"
         )
-
-
-def _plain(value: Any) -> Any:
-    """`value` in the types that JSON has."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from qpsvm.checks import agreement
-from qpsvm.checks.differences import BOUNDED, FREE, STATES, ZERO, Differences
+from qpsvm.checks.differences import BOUNDED, FREE, STATES, ZERO, row_states
 from qpsvm.errors import InputError
 from qpsvm.runtime.files import replacing
 from qpsvm.runtime.validation import Floats, Ints
@@ -125,7 +125,7 @@ class Record:
 
 def _states(solution: Solution) -> Ints:
     """Each sample's state: free if any of its rows is, or else bounded if any is."""
-    d, rows = solution.formulation, Differences(solution, solution).states[0]
+    d, rows = solution.formulation, row_states(solution)
     free, bounded = (d.S.touches((rows == s) & (d.owner >= 0))[: d.n] for s in (FREE, BOUNDED))
     return np.where(free, FREE, np.where(bounded, BOUNDED, ZERO))
 

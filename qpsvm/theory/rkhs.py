@@ -15,6 +15,7 @@ from qpsvm.runtime.validation import (
     Matrix,
     Samples,
     dense,
+    equal,
     is_sparse,
     number,
     require_room,
@@ -68,7 +69,7 @@ class RKHSFunction:
         if isinstance(other, int) and other == 0:  # what the built-in sum starts from
             return self
         other = self._require_same_space(other)
-        if _equal(self.X, other.X):
+        if equal(self.X, other.X):
             return RKHSFunction(self.kernel, self.X, self.coef + other.coef)
         stack = sp.vstack if is_sparse(self.X) or is_sparse(other.X) else np.concatenate
         return RKHSFunction(self.kernel, stack([self.X, other.X]), np.r_[self.coef, other.coef])
@@ -99,7 +100,7 @@ class RKHSFunction:
             raise InputError(
                 f"one function takes {self.X.shape[1]} features and the other {other.X.shape[1]}"
             )
-        if self.kernel.domain == GRAM_MATRICES and not _equal(self.X, other.X):
+        if self.kernel.domain == GRAM_MATRICES and not equal(self.X, other.X):
             raise InputError("functions of a precomputed kernel must share one Gram matrix")
         return other
 
@@ -180,7 +181,3 @@ def solved(solution: object) -> Solution:
     if not isinstance(solution, Solution):
         raise InputError(f"pass the Solution that solve returns, not {type(solution).__name__}")
     return solution
-
-
-def _equal(X: Matrix, Z: Matrix) -> bool:
-    return X.shape == Z.shape and not (X != Z).sum()
