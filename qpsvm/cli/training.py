@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.cli.names import Target
 from qpsvm.cli.options import Settings
 from qpsvm.cli.problem import Problem
+from qpsvm.cli.scaling import standardise, used_columns
 from qpsvm.datasets import Dataset
 from qpsvm.datasets.columns import folded
 from qpsvm.datasets.dataset import counted, listed
@@ -20,13 +20,11 @@ from qpsvm.errors import InputError, TooLargeError
 from qpsvm.formulations.inputs import ClassWeight, class_weights
 from qpsvm.kernels import Kernel, Linear, Precomputed
 from qpsvm.runtime.validation import (
-    EPS,
     Floats,
     Ints,
     Labels,
     Mask,
     Matrix,
-    Sparse,
     dense,
     is_sparse,
     number,
@@ -84,7 +82,7 @@ class Training:
         """All rows, prepared in the same way, but with the medians and moments of `rows` alone."""
         X = self.X if self.unscaled is None else self.unscaled
         X = X if self.filled is None else refilled(X, self.filled, rows)
-        X = X if self.unscaled is None else _standardise(X, rows, self.mean is not None)[0]
+        X = X if self.unscaled is None else standardise(X, rows, self.mean is not None)[0]
         return replace(self, X=X)
 
     def noting(self, note: str) -> Self:
@@ -257,57 +255,18 @@ def _sampled(training: Training, size: int, problem: Problem) -> Training:
 
 
 def _narrowed(training: Training) -> Training:
-    used, X = _used_columns(training.X)
+    used, X = used_columns(training.X)
     if not (X.nnz and (unused := training.X.shape[1] - len(used))):
         return training
     note = f"left out {counted(unused, 'feature')} that no row uses"
-    unscaled = None if training.unscaled is None else _used_columns(training.unscaled)[1]
+    unscaled = None if training.unscaled is None else used_columns(training.unscaled)[1]
     return replace(training, X=X, unscaled=unscaled, columns=used).noting(note)
-
-
-def _used_columns(X: Sparse) -> tuple[Ints, Sparse]:
-    """The columns in which a sparse X has entries, and X without the others."""
-    used, position = np.unique(X.indices, return_inverse=True)
-    return used, sp.csr_matrix((X.data, position, X.indptr), (X.shape[0], len(used)))
 
 
 def standardised(training: Training) -> Training:
     """The same rows with variance 1 in each feature, and mean 0 if there is room for that."""
     unscaled = training.X
     centre = not is_sparse(unscaled) or math.prod(unscaled.shape) <= MAX_CENTRED_ENTRIES
-    X, mean, scale = _standardise(unscaled, slice(None), centre)
+    X, mean, scale = standardise(unscaled, slice(None), centre)
     note = "standardised" if centre else "scaled to variance 1, but not centred, to stay sparse"
     return replace(training, X=X, unscaled=unscaled, mean=mean, scale=scale).noting(note)
-
-
-def _standardise(
-    X: Matrix, rows: Ints | slice, centre: bool
-) -> tuple[Matrix, Floats | None, Floats]:
-    """(X − mean) / scale, and those two moments of X[rows]. Without `centre`, X stays sparse."""
-    if centre:
-        X = dense(X)
-        mean, scale = _moments(X[rows])
-        return (X - mean) / scale, mean, scale
-    # Only the columns in use, since the moments take several vectors of that length.
-    X = sp.csr_matrix(X)
-    used, narrow = _used_columns(X)
-    scale = np.ones(X.shape[1])
-    if len(used):
-        scale[used] = _moments(narrow[rows])[1]
-    return sp.csr_matrix((X.data / scale[X.indices], X.indices, X.indptr), X.shape), None, scale
-
-
-def _moments(X: Matrix) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation, where a constant column gets 1."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        if is_sparse(X):
-            from sklearn.utils.sparsefuncs import mean_variance_axis
-
-            mean, variance = mean_variance_axis(X, axis=0)
-        else:  # importing scikit-learn would double the time on a small table
-            mean, variance = X.mean(axis=0), X.var(axis=0)
-    if not np.isfinite(variance).all():
-        raise InputError("a feature is too large to standardise: its variance overflows")
-    deviation = np.sqrt(variance)
-    constant = deviation <= X.shape[0] * EPS * np.abs(mean)  # the rounding of the mean's own sum
-    return mean, np.where(constant, 1.0, deviation)

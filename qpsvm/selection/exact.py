@@ -3,21 +3,16 @@
 import math
 import warnings
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
-from copy import deepcopy
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from inspect import signature
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qpsvm.errors import InputError
-from qpsvm.fitting import Kind, Task
-from qpsvm.fitting.task import training_points
-from qpsvm.formulations import Formulation, inputs
-from qpsvm.formulations.signs import Make, name_of
+from qpsvm.formulations import Formulation
+from qpsvm.formulations.signs import Make
 from qpsvm.model import column_names
 from qpsvm.model.columns import in_order
 from qpsvm.parametric import pieces
@@ -25,13 +20,13 @@ from qpsvm.parametric.family import Family
 from qpsvm.parametric.follow import Knot, Route, follow
 from qpsvm.qp import QP, Options, Result
 from qpsvm.runtime.cached import cached_property
-from qpsvm.runtime.ownership import private
 from qpsvm.runtime.threads import serial_blas
-from qpsvm.runtime.validation import Floats, Ints, Samples, integer, number
+from qpsvm.runtime.validation import Floats, Samples, integer, number
 from qpsvm.selection import scoring
-from qpsvm.selection.arguments import Cell, Study
+from qpsvm.selection.arguments import Study
 from qpsvm.selection.exact_errors import ErrorSteps, error_steps, mean_of
 from qpsvm.selection.paths import require_one_problem, validation_samples
+from qpsvm.selection.varying import Varying, labelled, unlabelled
 from qpsvm.solving import Solution, solve
 
 MAX_PIECES = 30_000
@@ -164,7 +159,7 @@ def exact_path(
         raise InputError(f"formulation must be a class such as SoftMargin, not {formulation!r}")
     if groups is not None and cv is None:
         raise InputError("groups are for the folds, so give cv too")
-    varying = _Varying.of(settings, X)
+    varying = Varying.of(settings, X)
     stops: list[str] = []
 
     def route_of(declare: Callable[[float], Formulation], what: str = "the path") -> Route:
@@ -180,7 +175,7 @@ def exact_path(
     scored, names = validation is not None or cv is not None, column_names(X)
     if y is None:
         _require_classifier(not scored)
-        found = ExactPath(varying.name, route_of(_unlabelled(formulation, X, varying)), tol, names)
+        found = ExactPath(varying.name, route_of(unlabelled(formulation, X, varying)), tol, names)
     else:
         study = Study.of(formulation, X, y, varying.at(varying.high), [{}], "auto", tol, 0)
         task, kernel = study.task, study.at({}).kernel
@@ -188,7 +183,7 @@ def exact_path(
         require_one_problem(task)
         held_out = None if validation is None else validation_samples(task, validation, kernel)
         folds = [] if cv is None else scoring.folds(task, cv, groups)
-        found = ExactPath(varying.name, route_of(_labelled(study, varying, None)), tol, names)
+        found = ExactPath(varying.name, route_of(labelled(study, varying, None)), tol, names)
         if held_out:
             points = in_order(held_out[0], names, "the X of validation")
             found.validation_error = error_steps(found._route, points, held_out[1], None)
@@ -197,7 +192,7 @@ def exact_path(
             judge = replace(task, weight=varying.at(1.0)["sample_weight"])
         for k, (train, test) in enumerate(folds):
             try:
-                route = route_of(_labelled(study, varying, train), f"the path of fold {k}")
+                route = route_of(labelled(study, varying, train), f"the path of fold {k}")
             except InputError as error:
                 error.args = (f"fold {k}: {error}",)
                 raise
@@ -216,92 +211,3 @@ def _require_classifier(satisfied: bool) -> None:
             "validation and cv give an error rate, and so need a classifier and its y. "
             "selection.path and selection.search score the others."
         )
-
-
-@dataclass(frozen=True)
-class _Varying:
-    """The arguments, of which `argument`, or its entry `key`, runs from `low` to `high`."""
-
-    settings: Mapping[str, Any]
-    argument: str
-    key: Any
-    low: float
-    high: float
-    n: int
-
-    @classmethod
-    def of(cls, settings: Mapping[str, Any], X: Samples) -> "_Varying":
-        n, ranges = inputs.count(X, settings.get("kernel")), []
-        for name, value in settings.items():
-            entries = value.items() if isinstance(value, Mapping) else [(None, value)]
-            ranges += [(name, k, v) for k, v in entries if isinstance(v, tuple) and len(v) == 2]
-        if len(ranges) != 1:
-            given = " and ".join(name for name, _, _ in ranges) or "none"
-            raise InputError(
-                "exactly one argument must be a range (low, high), as in C=(0.01, 100), "
-                f"not {given}"
-            )
-        name, key, ends = ranges[0]
-        low, high = (number(f"each end of the range of {name}", end, -math.inf) for end in ends)
-        if not low < high:
-            raise InputError(f"the range of {name} must rise, not run from {low:g} to {high:g}")
-        copies = {k: v if k == "kernel" else deepcopy(v) for k, v in settings.items()}
-        return cls(copies, name, key, low, high, n)
-
-    @property
-    def name(self) -> str:
-        return self.argument if self.key is None else f"{self.argument}[{self.key!r}]"
-
-    def at(self, value: float) -> dict[str, Any]:
-        """All arguments at one value."""
-        given = dict(self.settings)
-        own = given[self.argument]
-        given[self.argument] = value if self.key is None else {**own, self.key: value}
-        if isinstance(named := given.get("sample_weight"), Mapping):
-            given["sample_weight"] = weight = np.ones(self.n)
-            for sample, each in named.items():
-                if sample not in range(self.n):
-                    raise InputError(
-                        f"sample_weight names {sample!r}, which is no sample from 0 to {self.n - 1}"
-                    )
-                weight[int(sample)] = number(f"sample_weight[{sample}]", each, closed=True)
-        return given
-
-
-def _unlabelled(make: Make, X: Samples, varying: _Varying) -> Callable[[float], Formulation]:
-    """A formulation that takes no y, as a function of the value."""
-    kernel, class_weight, arguments = Cell.of(varying.at(varying.high))
-    arguments |= {} if class_weight is None else {"class_weight": class_weight}
-    try:
-        signature(make).bind("X", kernel=kernel, **arguments)
-    except TypeError as error:
-        raise InputError(f"the arguments do not suit {name_of(make)}: {error}") from None
-    return partial(_without_y, make, private(training_points(kernel, X)), varying)
-
-
-def _without_y(make: Make, X: Samples, varying: _Varying, value: float) -> Formulation:
-    kernel, _, arguments = Cell.of(varying.at(value))
-    return make(X, kernel=kernel, **arguments)
-
-
-def _labelled(
-    study: Study, varying: _Varying, train: Ints | None
-) -> Callable[[float], Formulation]:
-    """The formulation on the samples `train`, or on all, as a function of the value."""
-    task = study.task
-    X = private(task.X if train is None else study.at({}).kernel.subset(task.X, train, train))
-    samples = np.arange(task.n) if train is None else train
-    return partial(_with_y, task, study.settings, varying, X, samples)
-
-
-def _with_y(
-    task: Task, fixed: Mapping[str, Any], varying: _Varying, X: Samples, samples: Ints, value: float
-) -> Formulation:
-    own = {varying.argument: varying.at(value)[varying.argument]}
-    if "sample_weight" in own:
-        task = replace(task, weight=inputs.weights(own.pop("sample_weight"), task.n))
-    kernel, class_weight, arguments = Cell.of({**fixed, **own})
-    if task.kind is Kind.PAIRS:  # the formulation would name a missing class by ±1
-        inputs.two_classes(task.y[samples], len(samples), task.weights(samples), class_weight)
-    factors = None if class_weight is None else task.class_factors(samples, class_weight)
-    return task.declare(X, samples, factors, {"kernel": kernel, **arguments})
