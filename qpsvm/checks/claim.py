@@ -15,6 +15,9 @@ from qpsvm.runtime.threads import serial_blas
 from qpsvm.runtime.validation import Floats, Ints, number, option, vector
 from qpsvm.solving import formulation_of, solve
 
+TIGHTER = 10  # than tol: the error of the α that is found for a w must not count against that w
+NO_EFFECT = 1e-9  # of the rise in α: a smaller change of E'α is rounding
+
 
 class Claim(NamedTuple):
     """A problem, and a model's answer to it as arguments of `certify`.
@@ -151,7 +154,7 @@ def _best_multipliers(d: Formulation, tol: float) -> Floats:
     multiply its errors by C. The solver is not trusted: the certificate checks its α like anyone's,
     so a poor α can fail a good w but cannot pass a bad one.
     """
-    return solve(d, tol=tol / 10, strict=False).alpha
+    return solve(d, tol=tol / TIGHTER, strict=False).alpha
 
 
 def multipliers(d: Formulation, coef: ArrayLike) -> Floats:
@@ -172,7 +175,7 @@ def multipliers(d: Formulation, coef: ArrayLike) -> Floats:
     np.minimum.at(room, index, np.maximum(d.upper - alpha, 0))
     rise = np.where((np.bincount(index, sign, len(coef)) == 0) & np.isfinite(room), room, 0)[index]
     effect, missing = d.E.adjoint(rise), d.cost - d.E.adjoint(alpha)
-    if np.abs(effect).max(initial=0) > 1e-9 * rise.sum() and d.cost.any():
+    if np.abs(effect).max(initial=0) > NO_EFFECT * rise.sum() and d.cost.any():
         share = effect @ missing / (effect @ effect)
         alpha += rise * np.clip(share, 0, 1)
     return alpha

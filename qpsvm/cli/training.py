@@ -33,6 +33,7 @@ from qpsvm.runtime.validation import (
 MAX_CLASSES = 1000
 MAX_CENTRED_ENTRIES = 2**24  # centring fills a sparse matrix in: 128 MiB
 MAX_KEPT_COLUMNS = 1000
+FEW_CLASSES = 10  # so few values are taken for classes, even fractions or in as few rows
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ def _require_classes(y: Labels, target: str) -> None:
     """Refuse a target that is plainly a measurement or a row's name: every pair would be fitted."""
     count = len(np.unique(y))
     advice = "Choose another column with --target, or regression with --formulation svr"
-    if count > 10 and (y.dtype.kind == "f" or count > len(y) / 2):
+    if count > FEW_CLASSES and (y.dtype.kind == "f" or count > len(y) / 2):
         raise InputError(
             f"the target, {target}, has {count:,} different values in {len(y):,} "
             f"rows, which do not look like classes. {advice}"

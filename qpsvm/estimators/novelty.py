@@ -13,6 +13,8 @@ from qpsvm.estimators.base import BaseSVM
 from qpsvm.formulations import OneClass, inputs
 from qpsvm.runtime.validation import Floats, Ints, Samples
 
+CLEARANCE = 1e-11  # of a typical output: room for `predict` to round otherwise than the fit
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class OneClassSVM(OutlierMixin, BaseSVM):
@@ -35,7 +37,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         # The rounding of one far row must not move it for all the others.
         point, free, T = solution.point, solution.free, solution.kkt.yardsticks.output
         errors = (solution.slack + EXCUSED * point.noise)[free] if solution.kkt.stationary else 0.0
-        self.intercept_ += factor * (min(np.max(errors, initial=0), self.tol * T) + 1e-11 * T)
+        self.intercept_ += factor * (min(np.max(errors, initial=0), self.tol * T) + CLEARANCE * T)
         self.model_ = replace(self.model_, b=self.intercept_.item())
         self.offset_ = -self.intercept_
         return self

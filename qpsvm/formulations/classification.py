@@ -88,7 +88,7 @@ class NuSVC(Formulation):
         self.nu = number("nu", nu, high=1)
         sizes = np.bincount(self.y > 0, weight)
         self._largest_nu = largest = 2 * sizes.min() / sizes.sum() if bias else 1.0
-        if self.nu > largest * (1 + 1e-15):
+        if self.nu > largest * (1 + inputs.AT_LIMIT):
             raise InputError(
                 f"nu={nu:g} is infeasible: it cannot exceed twice the share of the "
                 f"smaller class, {largest:.6g}"

@@ -26,6 +26,7 @@ from qpsvm.runtime.validation import (
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None  # the keys are labels of any kind
 
 MAX_ROWS = 5_000_000  # a solve takes a few hundred bytes for each
+AT_LIMIT = 1e-15  # relative: a ν or C that is computed to be on its limit may round past it
 
 
 def count(X: Samples, kernel: KernelLike) -> int:

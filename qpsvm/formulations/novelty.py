@@ -76,7 +76,7 @@ class SVDD(Formulation):
         n = points.shape[0]
         weight = inputs.weights(sample_weight, n)
         size = n if weight is None else weight.sum()
-        if number("C", C) * size < 1 - 1e-15:
+        if number("C", C) * size < 1 - inputs.AT_LIMIT:
             raise InputError(f"C={C:g} is infeasible: SVDD needs C ≥ 1/n = {1 / size:.6g}")
         kernel = as_kernel(kernel).fit(points, weight)
         target = Symbol("K(xᵢ, xᵢ)", kernel.gram(points).diagonal) / 2

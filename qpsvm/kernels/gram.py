@@ -24,6 +24,9 @@ from qpsvm.runtime.validation import (
 
 TALL = 2000  # the samples past which it pays to ask whether the rank is low
 STRIP_ENTRIES = 2**15  # a temporary of this size stays in the cache
+TASK_ENTRIES, LEAST_TASK_ROWS = 2**17, 32  # enough work to repay a thread
+DIAGONAL_BLOCK = 64  # each entry of the diagonal costs so many, and each block a call
+LEAST_PIVOT = 16 * EPS  # of the diagonal: a smaller one is rounding
 
 
 class Gram:
@@ -60,7 +63,7 @@ class Gram:
         def task(part: slice) -> None:
             out[part] = self.block(rows[part], columns)
 
-        for_slices(task, len(rows), max(32, 2**17 // max(len(columns), 1)))
+        for_slices(task, len(rows), _rows_a_task(columns))
 
     def dot(self, rows: Ints, columns: Ints, coef: Floats) -> Floats:
         """K[rows, columns] @ coef, a few rows at a time."""
@@ -69,7 +72,7 @@ class Gram:
         def task(part: slice) -> None:
             out[part] = self.block(rows[part], columns) @ coef
 
-        for_slices(task, len(rows), max(32, 2**17 // max(len(columns), 1)))
+        for_slices(task, len(rows), _rows_a_task(columns))
         return out
 
     def full(self) -> Floats:
@@ -81,7 +84,7 @@ class Gram:
     @cached_property
     def diagonal(self) -> Floats:
         """K(xᵢ, xᵢ)."""
-        parts = np.array_split(np.arange(self.shape[0]), -(-self.shape[0] // 64))
+        parts = np.array_split(np.arange(self.shape[0]), -(-self.shape[0] // DIAGONAL_BLOCK))
         return np.concatenate([self.block(part, part).diagonal() for part in parts])
 
     @cached_property
@@ -136,7 +139,7 @@ class Gram:
         L = np.empty((min(2 * rank + 50, MAX_DENSE_BYTES // (8 * n)), n))
         for k in range(len(L)):
             pivot = (left / sizes).argmax()
-            if left[pivot] <= 16 * (k + 1) * EPS * sizes[pivot]:
+            if left[pivot] <= (k + 1) * LEAST_PIVOT * sizes[pivot]:
                 return L[:k].T.copy() if k else np.zeros((n, 1))
             column = self.block(rows[[pivot]], rows)[0] - L[:k, pivot] @ L[:k]
             L[k] = column / np.sqrt(left[pivot])
@@ -219,13 +222,17 @@ class FunctionGram(Gram):
         return np.array(dense(matrix("kernel(X, Z)", K)))
 
 
+def _rows_a_task(columns: Ints) -> int:
+    return max(LEAST_TASK_ROWS, TASK_ENTRIES // max(len(columns), 1))
+
+
 def cholesky(K: Floats) -> Floats:
     """L with K = LL' to rounding, and a column for each pivot above rounding. It overwrites K."""
     # Pivoting on unit diagonal keeps the small rows as accurate as the large ones.
     norms = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1.0))
     K /= norms
     K /= norms[:, None]
-    L, pivots, rank, _ = scipy.linalg.lapack.dpstrf(K.T, 16 * EPS, lower=1, overwrite_a=1)
+    L, pivots, rank, _ = scipy.linalg.lapack.dpstrf(K.T, LEAST_PIVOT, lower=1, overwrite_a=1)
     if rank == 0:
         return np.zeros((len(K), 1))
     return np.tril(L[:, :rank])[np.argsort(pivots)] * norms[:, None]

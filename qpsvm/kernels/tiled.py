@@ -18,6 +18,8 @@ from qpsvm.runtime.validation import Floats, Ints, Matrix, Sparse, dense, is_spa
 
 PANEL, LEAST_PANEL = 256, 32  # columns a tile
 SPARSE_BELOW = 0.2  # the density under which skipping zeros beats a matrix product
+WIDE = 2000  # features; sparse points with more are not filled in, even a panel at a time
+INVERTED_BELOW = 0.01  # the density under which a panel would be nearly all zeros
 # ‖x‖² + ‖z‖² − 2⟨x,z⟩ is fast but cancels. Up to this scale·‖x‖² it keeps about 12 digits.
 CANCELLATION_LIMIT = 4096.0
 SINGLE_LIMIT = 256.0  # the same in float32: the farthest point keeps 4 digits, and a usual one 7
@@ -73,7 +75,7 @@ def _layout(form: Form, right: Matrix, overlaps: bool) -> Layout | None:
         return smooth and abs(form.scale) * squared_norms(points).max() <= CANCELLATION_LIMIT
 
     distance = form.term in (Term.SQUARED_DIFFERENCE, Term.ABSOLUTE_DIFFERENCE)
-    wide = is_sparse(right) and right.shape[1] > 2000
+    wide = is_sparse(right) and right.shape[1] > WIDE
     if _density(right) < SPARSE_BELOW:
         if not distance or overlaps and can_expand(right):
             return Layout(sp.csr_matrix, expand=distance)
@@ -131,7 +133,7 @@ class TiledGram(Gram):
 
     def _set_rows(self, X: Matrix, operand: tiles.Points) -> None:
         self._X, self.left, self.shape = X, operand, (X.shape[0], self._Z.shape[0])
-        self._inverted = is_sparse(X) and (X.shape[1] > 2000 or _density(self._Z) < 0.01)
+        self._inverted = is_sparse(X) and (X.shape[1] > WIDE or _density(self._Z) < INVERTED_BELOW)
         # The features of a panel, or 0 if its columns are read through their inverted index.
         self.depth = 0 if self._inverted else self.left[0].shape[1] or X.shape[1]
         # A panel should fit the second-level cache.

@@ -33,6 +33,8 @@ DAMAGE = (
     RuntimeError,
 )
 
+NAME_AT = 30  # the bytes of a zip header before its member's name
+
 
 class UnknownName(Exception):
     """The file names a field, a kernel or a kind of value that this release does not have."""
@@ -58,8 +60,8 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, NDArra
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     with file:
         # The first member's name is at a fixed place, so even a truncated file shows what it is.
-        start, size = file.read(30 + len(HEADER)), os.fstat(file.fileno()).st_size
-        if not (start.startswith(b"PK\x03\x04") and HEADER.encode().startswith(start[30:])):
+        start, size = file.read(NAME_AT + len(HEADER)), os.fstat(file.fileno()).st_size
+        if not (start.startswith(b"PK\x03\x04") and HEADER.encode().startswith(start[NAME_AT:])):
             what = "not a qpsvm model file, nor one of LIBSVM's svm-train" if size else "empty"
             raise InputError(f"{path} is {what}")
         with reporting_damage(path):

@@ -17,6 +17,7 @@ SUBSCRIPTS, SUPERSCRIPTS = (str.maketrans("0123456789", to) for to in ("₀₁�
 CANCELLED = 64 * EPS  # a sum below this share of the size of its parts is only their rounding
 
 Terms = dict[tuple[int, ...], float]
+BATCH = 2**22  # the most monomials of vectors that are held at once: 32 MB
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def multiplied_out(model: Fields) -> WrittenPolynomial:
 def _from_vectors(model: Fields, kernel: Polynomial, vectors: Matrix, coef: Floats) -> Terms:
     # Each vector adds coef·(a₀ + ⟨a, x⟩)^q, where a₀ and a take in γ and any standardisation.
     factors, multinomials = expansion(Polynomial(kernel.degree), model.n_features or 0)
-    values, sizes, step = np.zeros(len(factors)), np.zeros(len(factors)), 2**22 // len(factors)
+    values, sizes, step = np.zeros(len(factors)), np.zeros(len(factors)), BATCH // len(factors)
     for start in range(0, len(coef), step):
         a = float(kernel.gamma) * dense(vectors[start : start + step])
         a = a if model.scale is None else a / model.scale

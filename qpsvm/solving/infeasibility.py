@@ -15,6 +15,11 @@ from qpsvm.runtime.validation import EPS, MAX_DENSE_BYTES, Floats, Ints, dense
 # A proof on some rows holds for all, so those with the largest α are searched, a few at first.
 FEW_ROWS, MAX_ROWS = 200, 4000
 NAMED = 8  # the rows that a message lists
+# What rounding leaves of a proof's equations, on features and on a factor, which is less precise.
+FEATURE_ROUNDING, FACTOR_ROUNDING = 1e-13, 1e-9
+NNLS_WORK = 2e8  # multiplications, roughly; a larger system is projected instead
+NNLS_STEPS = 30  # for each row or column; more mean that it cycles
+PROJECTIONS = 20  # each gives a guess, and the first that is a proof ends the search
 
 
 def obstruction(d: Formulation, alpha: Floats | None = None) -> NotSeparableError | None:
@@ -97,7 +102,7 @@ def _combination(d: Formulation, rows: Ints, alpha: Floats) -> tuple[Ints, Float
     system = system[sizes > 0] / sizes[sizes > 0, None]
     wanted = np.zeros(len(system))
     wanted[-1] = 1.0
-    rounding = 1e-13 if d.Q.explicit else 1e-9  # a factor is known less precisely
+    rounding = FEATURE_ROUNDING if d.Q.explicit else FACTOR_ROUNDING
     for v in _candidates(system, wanted, alpha[rows]):
         if np.abs(system @ v - wanted).max() <= rounding * v.sum():
             return rows[v > 0], v[v > 0]
@@ -110,13 +115,14 @@ def _candidates(system: Floats, wanted: Floats, alpha: Floats) -> Iterator[Float
         from scipy.optimize import nnls
 
     # Non-negative least squares needs no α and uses few rows, but is slow on a large system.
-    if system.size * min(system.shape) < 2e8 or not alpha.max() > 0:
+    if system.size * min(system.shape) < NNLS_WORK or not alpha.max() > 0:
         with suppress(RuntimeError):  # it cycled
-            yield nnls(system, wanted, maxiter=30 * max(system.shape))[0]
+            yield nnls(system, wanted, maxiter=NNLS_STEPS * max(system.shape))[0]
     elif len(system) <= MAX_ROWS:
         v = np.maximum(alpha, 0)
         v /= v.sum()
-        for _ in range(20):  # project α onto the equations, moving each entry in proportion
+        # Project α onto the equations, moving each entry in proportion.
+        for _ in range(PROJECTIONS):
             used = np.flatnonzero(v)
             weighted = system[:, used] * v[used]
             normal = weighted_gram(system.T[used].__getitem__, v[used], len(system))

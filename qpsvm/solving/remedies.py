@@ -12,6 +12,8 @@ from qpsvm.solving.solution import Solution
 
 LEAST_TOL = 1e-13  # a residual is a sum of many terms, each rounded to 1e-16
 UNSCALED = 100.0  # a feature this large, after any centring, is worth standardising
+NOISY = 100  # rounding errors within this factor of tol are named as the cause
+SAMPLE_ROWS, MOST_COLUMNS = 1000, 10_000  # of X, that are made dense to see its size
 
 
 def noise(solution: Solution) -> float:
@@ -33,7 +35,7 @@ def explain(solution: Solution, automatic: bool) -> str:
     elif kkt.convexity and np.isinf(solution.formulation.ceiling).any():
         cause = f"The dual is probably unbounded: α has no upper bound, and {kkt.convexity.detail}."
         remedies = ['use slack="l1" with a finite C', "Clipped(kernel)"]
-    elif noise(solution) > kkt.tol / 100 or "rounding" in solution.engine_status:
+    elif noise(solution) > kkt.tol / NOISY or "rounding" in solution.engine_status:
         cause = (
             "The problem is beyond float64: the terms of f(x) are so large that rounding errors "
             "reach the tolerance."
@@ -56,7 +58,8 @@ def _remedies(d: Formulation) -> list[str]:
     """Changes to the problem that make the terms of f smaller beside f itself."""
     remedies = []
     if isinstance(d.kernel, Linear | Polynomial):
-        rows = dense(d.X[yardsticks.sample(d.n, 1000)]) if d.X.shape[1] <= 10_000 else d.X.data
+        narrow = d.X.shape[1] <= MOST_COLUMNS
+        rows = dense(d.X[yardsticks.sample(d.n, SAMPLE_ROWS)]) if narrow else d.X.data
         if np.abs(rows).max(initial=0.0) > UNSCALED:
             remedies.append("standardise the features")
     if isinstance(d.kernel, Polynomial) and d.kernel.degree > 2:

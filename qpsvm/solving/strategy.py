@@ -20,6 +20,8 @@ from qpsvm.solving.remedies import explain, noise
 from qpsvm.solving.solution import Solution
 from qpsvm.solving.warm import moved
 
+FUTILE = 10  # with rounding errors within this factor of tol, another backend does no better
+
 
 def solve(
     problem: Formulation | Problem,
@@ -117,7 +119,8 @@ def _beyond_float64(solution: Solution) -> bool:
     """Whether a large kernel problem was solved to rounding, so that another try is futile."""
     d = solution.formulation
     large = d.n > TALL and d.gram.features is None and d.on_features() is None
-    return large and solution.engine_status == "solved" and noise(solution) > solution.kkt.tol / 10
+    solved = solution.engine_status == "solved"
+    return large and solved and noise(solution) > solution.kkt.tol / FUTILE
 
 
 def _initial(formulation: Formulation, start: Solution | ArrayLike | None) -> Answer | None:

@@ -29,6 +29,7 @@ ERRORS = {
     "one_class": InputError,
     "negative_sample_weight": InputError,
 }
+DECISION_FACTOR = 100  # on tol: near the optimum, f moves more than the objective does
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,8 +91,8 @@ class Case:
         np.testing.assert_allclose(
             solution.model.decision_function(self.X),
             decision,
-            rtol=100 * tol,
-            atol=100 * tol,
+            rtol=DECISION_FACTOR * tol,
+            atol=DECISION_FACTOR * tol,
             err_msg=f"the decision values of {self}",
         )
 

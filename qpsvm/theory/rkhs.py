@@ -23,6 +23,8 @@ from qpsvm.runtime.validation import (
 )
 from qpsvm.solving import Solution
 
+CANCELLED = 1e-12  # of its terms: a square that is less negative than this is 0 to rounding
+
 
 class RKHSFunction:
     """f = Σ coefᵢ K(xᵢ, ·). Functions of one kernel can be added, subtracted and scaled.
@@ -123,7 +125,7 @@ def kernel_distance(kernel: KernelLike, X: Samples, Z: Samples | None = None) ->
     squares = sums - 2 * K
     if not np.isfinite(squares).all():
         raise InputError(f"{kernel} overflows on X; scale the features")
-    if not kernel.psd and (negative := squares < -1e-12 * np.abs(sums)).any():
+    if not kernel.psd and (negative := squares < -CANCELLED * np.abs(sums)).any():
         i, j = np.argwhere(negative)[0]
         raise KernelNotPSDError(
             f"{kernel} gives rows {i} and {j} the squared distance "
