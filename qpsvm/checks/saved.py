@@ -94,7 +94,7 @@ def claims(
     if "y" in takes and y is None:
         raise InputError("audit needs the y that this model was trained on")
     # Without y, nothing else holds the model to the labels that it predicts.
-    if "y" not in takes and np.asarray(model.classes).tolist() != [-1, 1]:
+    if "y" not in takes and not _names_the_inside_second(model):
         raise InputError(f"this model does not predict −1 outside and +1 inside, as {name} does")
     if model.metadata.get("svm_type") == "nu_svc" and parameters.get("class_weight") is not None:
         raise InputError("svm-train ignores -w for the type nu_svc, so leave out the class weights")
@@ -125,6 +125,14 @@ def claims(
     data = _Data.of(model, X, np.ones(n) if weight is None else weight)
     for piece in _pieces(model, targets, data.weight > 0):
         yield data.claim(declared(piece), piece)
+
+
+def _names_the_inside_second(model: Model) -> bool:
+    """Whether f ≥ 0 predicts +1 and not −1, or the class that ``fit --positive`` modelled."""
+    labels = [] if model.classes is None else model.classes.tolist()
+    if "positive" in model.metadata:
+        return [str(label) for label in labels[1:]] == [model.metadata["positive"]]
+    return labels == [-1, 1]
 
 
 def _require_plain(model: Model) -> None:

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -337,3 +338,10 @@ def test_libsvm_gives_the_same_probabilities(run):
 def test_what_libsvm_cannot_hold_is_refused_before_the_search(run):
     out, err = run("fit words.csv --tune --format libsvm --save m", status=2)
     assert "integers" in err and "Tuned" not in out
+
+
+def test_audit_refuses_a_named_class_that_is_predicted_outside(run):
+    run("fit words.csv --formulation one-class --positive low --save m")
+    model = Model.load("m")
+    replace(model, classes=model.classes[::-1]).save("m")
+    assert "does not predict" in run("audit m words.csv", status=2).err
