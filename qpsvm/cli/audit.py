@@ -23,6 +23,7 @@ from qpsvm.datasets import Dataset
 from qpsvm.errors import InputError, KernelNotPSDError, NotCertifiedError
 from qpsvm.formulations import Formulation
 from qpsvm.model import Model
+from qpsvm.runtime.plain import plain
 from qpsvm.runtime.validation import Labels, option
 
 # A model of these has its multipliers as coefficients.
@@ -96,7 +97,7 @@ def audit(
     except KernelNotPSDError as error:  # the files are sound, but there is no optimum to prove
         raise NotCertifiedError(f"not certified: {error}") from error
     if as_json:
-        typer.echo(json.dumps(report.to_dict() | {"problem": problem}, indent=2))
+        typer.echo(json.dumps(plain(report.to_dict()) | {"problem": problem}, indent=2))
     else:
         say(str(report))
     say(f"{'Certified optimal' if report.ok else 'NOT certified'}: {problem}")

@@ -345,3 +345,9 @@ def test_audit_refuses_a_named_class_that_is_predicted_outside(run):
     model = Model.load("m")
     replace(model, classes=model.classes[::-1]).save("m")
     assert "does not predict" in run("audit m words.csv", status=2).err
+
+
+def test_audit_prints_an_infinite_gap_as_null(run):
+    run("fit two.csv --save m")
+    out = run("audit m two.csv --formulation hard --json", status=1).out
+    assert json.loads(out, parse_constant=pytest.fail)["gap"] is None
