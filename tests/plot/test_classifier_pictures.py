@@ -22,7 +22,8 @@ from qpsvm.errors import InputError
 from qpsvm.kernels import RBF
 from qpsvm.solving import Replay
 
-pytestmark = pytest.mark.filterwarnings("error")
+# An older matplotlib reads mathtext through names that pyparsing has since deprecated.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.* deprecated.* use :UserWarning")
 rng = np.random.default_rng(1)
 Y = np.repeat([-1, 1], 15)
 X = rng.normal(0, 0.8, (30, 2)) + np.outer(Y, [1.7, 1])
