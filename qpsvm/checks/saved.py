@@ -28,7 +28,8 @@ from qpsvm.formulations import (
 )
 from qpsvm.kernels import Linear, Precomputed
 from qpsvm.model import Model, column_names
-from qpsvm.model.inputs import encoded
+from qpsvm.model.columns import scaled
+from qpsvm.model.inputs import as_inputs, encoded
 from qpsvm.model.pairs import class_pairs
 from qpsvm.model.widths import at_width
 from qpsvm.runtime.validation import Floats, Ints, Mask, Matrix, Samples, dense, number, vector
@@ -93,7 +94,7 @@ def claims(
     if "y" in takes and y is None:
         raise InputError("audit needs the y that this model was trained on")
     # Without y, nothing else holds the model to the labels that it predicts.
-    if "y" not in takes and np.asarray(model.classes).tolist() != [-1, 1]:
+    if "y" not in takes and not _names_the_inside_second(model):
         raise InputError(f"this model does not predict −1 outside and +1 inside, as {name} does")
     if model.metadata.get("svm_type") == "nu_svc" and parameters.get("class_weight") is not None:
         raise InputError("svm-train ignores -w for the type nu_svc, so leave out the class weights")
@@ -126,6 +127,14 @@ def claims(
         yield data.claim(declared(piece), piece)
 
 
+def _names_the_inside_second(model: Model) -> bool:
+    """Whether f ≥ 0 predicts +1 and not −1, or the class that ``fit --positive`` modelled."""
+    labels = [] if model.classes is None else model.classes.tolist()
+    if "positive" in model.metadata:
+        return [str(label) for label in labels[1:]] == [model.metadata["positive"]]
+    return labels == [-1, 1]
+
+
 def _require_plain(model: Model) -> None:
     """Refuse the models whose coefficients do not determine α."""
     model.check()
@@ -142,7 +151,7 @@ def _require_plain(model: Model) -> None:
 
 def _as_trained(model: Model, X: Samples) -> tuple[Model, Matrix]:
     """X as the kernel saw it, and the model with vectors as wide as that."""
-    X = encoded(X, model._inputs) if model.inputs else X
+    X = encoded(X, as_inputs(model.inputs)) if model.inputs else X
     names = column_names(X)
     if names and model.feature_names and set(model.feature_names) <= set(names):
         X = X[list(model.feature_names)]  # type: ignore  # with names, it is a DataFrame
@@ -158,7 +167,7 @@ def _as_trained(model: Model, X: Samples) -> tuple[Model, Matrix]:
         raise InputError(
             f"X has {points.shape[1]} columns, but the model was trained on {model.n_features}"
         )
-    return model, model._scaled(points if model.mean is None else dense(points) - model.mean)
+    return model, scaled(points if model.mean is None else dense(points) - model.mean, model.scale)
 
 
 def _targets(model: Model, y: ArrayLike | None, n: int) -> Floats:
