@@ -11,6 +11,7 @@ import typer
 from qpsvm.cli.audit import audit
 from qpsvm.cli.check import check
 from qpsvm.cli.fit import fit
+from qpsvm.cli.lab import lab
 from qpsvm.cli.options import flattened
 from qpsvm.cli.predict import predict
 from qpsvm.errors import KernelNotPSDError, NotCertifiedError, NotSeparableError, QPSVMError
@@ -21,7 +22,7 @@ __all__ = ["main"]
 UsageError: Any = typer.BadParameter.__base__
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (check, fit, predict, audit):
+for command in (check, fit, predict, audit, lab):
     app.command()(flattened(command))
 
 

@@ -1,0 +1,72 @@
+"""The chart under the picture: the SMO's two objectives by round, or each α along the path."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from qpsvm.certificate import KKTReport
+from qpsvm.lab.fits import KEPT, Fit
+from qpsvm.plot.view import padded
+from qpsvm.runtime.validation import Floats
+from qpsvm.selection.exact import ExactPath
+from qpsvm.solving import Replay
+
+ROUNDS = 60  # at which the objectives are charted: each costs a certificate
+VALUES = 120  # of C at which α is charted
+CURVES = 60  # the most multipliers that are charted
+ABOVE = 4.0  # times the dual's whole rise: how far over the optimum the primal is still shown
+
+
+def upper_bound(kkt: KKTReport) -> float:
+    """The primal objective, which bounds the optimum only once the hard constraints hold."""
+    return np.inf if kkt.primal_feasibility in kkt.failures else kkt.primal_objective
+
+
+def timeline(fit: Fit) -> dict[str, object] | None:
+    """The chart of a fit's run or path, and where on it the fit is."""
+    if fit.replay and fit.solution:
+        done, steps = fit.solution.iterations, fit.replay.solution.trace
+        owner = fit.solution.formulation.owner
+        moved = owner[steps[done - 1].rows] if done else []
+        gap = upper_bound(fit.solution.kkt) - fit.solution.kkt.dual_objective
+        title = f"Primal − dual = {max(gap, 0):.3g}".replace("inf", "∞")
+        return _run(fit.replay) | {"title": title, "at": done, "moved": moved}
+    return _path(fit.path) | {"at": fit.choice.C} if fit.path else None
+
+
+@lru_cache(KEPT)
+def _run(replay: Replay) -> dict[str, object]:
+    last = len(replay) - 1
+    rounds = np.unique(np.geomspace(1, last + 1, ROUNDS).round().astype(int) - 1)
+    reports = [replay[k].kkt for k in rounds]
+    primal, dual = np.array([(upper_bound(kkt), kkt.dual_objective) for kkt in reports]).T
+    ceiling = dual.max() + ABOVE * (np.ptp(dual) or abs(dual[0]) or 1)
+    up = padded(np.r_[dual, np.minimum(primal, ceiling)], 2)
+    return {
+        "labels": ("round", ""),
+        "window": [0, max(last, 1), *up],
+        "lines": [("primal", np.c_[rounds, primal]), ("dual", np.c_[rounds, dual])],
+        "legend": {"primal": "primal", "dual": "dual"},
+        "rounds": last,
+    }
+
+
+@lru_cache(KEPT)
+def _path(path: ExactPath) -> dict[str, object]:
+    values = np.geomspace(*path.range, VALUES)
+    values = np.union1d(values, _some(path.breakpoints, VALUES))
+    shares = path.alpha(values) / values[:, None]
+    moving = shares[:, np.ptp(shares, axis=0) > 0].T
+    return {
+        "title": f"Each α / C along the path, with {len(path.breakpoints):,} breakpoints",
+        "labels": ("C", ""),
+        "window": [*path.range, *padded(np.r_[shares.ravel(), 0], 2)],
+        "lines": [("alpha", np.c_[values, share]) for share in _some(moving, CURVES)],
+        "legend": {},
+        "breakpoints": path.breakpoints,
+    }
+
+
+def _some(items: Floats, most: int) -> Floats:
+    """At most so many of the items, evenly spaced."""
+    return items[:: len(items) // most + 1]
