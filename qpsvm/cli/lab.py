@@ -14,7 +14,7 @@ def lab(
         typer.Option(metavar="N", min=0, max=65535, help="The port.", show_default="a free one"),
     ] = 0,
     browser: Annotated[bool, typer.Option(help="Whether to open the page in a browser.")] = True,
-) -> None:
+) -> int:
     """Open a page on which to drag points and watch the optimisation follow."""
     try:
         from qpsvm.lab import server
@@ -25,3 +25,4 @@ def lab(
         address = server.address(listener)
         typer.echo(f"The lab is at {address}  (Ctrl+C stops it)")
         server.serve(listener, lambda: browser and webbrowser.open(address))
+    return 0

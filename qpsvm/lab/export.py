@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qpsvm import plot
+from qpsvm.errors import InputError
 from qpsvm.formulations.names import FORMULATIONS
 from qpsvm.lab import controls, fits
 from qpsvm.lab.fits import Fit
@@ -23,6 +24,8 @@ WIDTH = 100  # characters in a line of the script
 
 def figure(found: list[Fit]) -> bytes:
     """A PNG with a row for each fit: `plot.solution` and `plot.kkt`, or else its witness."""
+    if not found[0].points.rows:
+        raise InputError("there are no points to draw")
     sheet = Figure((ROW_SIZE[0], ROW_SIZE[1] * len(found)), layout="constrained")
     for fit, (left, right) in zip(found, sheet.subplots(len(found), 2, squeeze=False), strict=True):
         if fit.solution:
@@ -116,9 +119,9 @@ def _block(fit: Fit) -> list[str]:
         lines.append(f"run = qpsvm.solve(svm, SMO(working_set=2, trace=True), {limits})")
         answer = f"Replay(run)[{fit.solution.iterations}]"
     else:
-        limit = f", time_limit={fits.TIME_LIMIT}" if fit.error and fit.solution else ""
-        strict = ", strict=False" if fit.error and fit.solution else ""
-        answer = f"qpsvm.solve(svm.{choice.side}, {choice.backend!r}{limit}{strict})"
+        uncertified = fit.error and fit.solution
+        limits = f", time_limit={fits.TIME_LIMIT}, strict=False" if uncertified else ""
+        answer = f"qpsvm.solve(svm.{choice.side}, {choice.backend!r}{limits})"
     lines.append(f"solutions.append({answer})")
     if fit.solution:
         return lines

@@ -1,8 +1,10 @@
 """From a choice to the library's answer: the optimum, a round of the SMO or a point of the path."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +64,7 @@ def kernel_arguments(choice: Choice) -> dict[str, float]:
     return {name: getattr(choice, name) for name in controls.of_kernel(choice.kernel)}
 
 
-def arguments(choice: Choice) -> dict[str, float | str]:
+def arguments(choice: Choice) -> dict[str, Any]:
     """The arguments of the formulation, but for the samples and the kernel."""
     variant, names = FORMULATIONS[choice.formulation], controls.of_formulation(choice.formulation)
     names += ["bias"] if variant.takes("bias") else []
@@ -77,6 +79,8 @@ def path_range(choice: Choice) -> tuple[float, float]:
 
 def fit(state: State, choice: Choice) -> Fit:
     """The answer to show for one of the state's choices, or the reason why there is none."""
+    if state.mode != "optimum":  # these modes have solvers of their own
+        choice = choice.model_copy(update={"backend": "auto", "side": "dual"})
     found = Fit(state.points, choice)
     try:
         found.formulation = _declared(state.points, choice)
@@ -84,7 +88,7 @@ def fit(state: State, choice: Choice) -> Fit:
             found.replay = replay = _replay(state.points, choice)
             found.solution = replay[min(state.step, len(replay) - 1)]
             if replay.solution.status == "limit":
-                found.note = f"The textbook SMO is slow here, and was stopped after {len(replay) - 1:,} rounds."
+                found.note = f"This slow run was stopped after {len(replay) - 1:,} rounds."
         elif state.mode == "path" and (path := _path_through(found)):
             found.path, found.solution = path, path.at(choice.C)
         else:
@@ -122,10 +126,8 @@ def _declare(points: Points, choice: Choice, kernel: Kernel) -> Formulation:
 
 
 def _declared(points: Points, choice: Choice) -> Formulation:
-    target, sizes = (
-        FORMULATIONS[choice.formulation].target,
-        np.unique(points.table[:, 2], return_counts=True)[1],
-    )
+    target = FORMULATIONS[choice.formulation].target
+    sizes = np.unique(points.table[:, 2], return_counts=True)[1]
     if not points.rows:
         raise InputError("click in the picture to add points")
     if len(sizes) == 1 and target not in (Target.VALUES, Target.UNUSED):
@@ -162,9 +164,11 @@ def _optimum(svm: Formulation, side: str, backend: str) -> Solution:
 @lru_cache(KEPT)
 def _replay(points: Points, choice: Choice) -> Replay:
     svm = _declared(points, choice)
-    _optimum(svm, "dual", "auto")  # where there is none, its witness says more than endless steps
-    limits = {"max_iter": MAX_ROUNDS, "time_limit": TIME_LIMIT}
-    return Replay(solve(svm, TEXTBOOK, strict=False, refine=False, **limits))
+    with suppress(NotCertifiedError):
+        _optimum(svm, "dual", "auto")  # where there is none, a witness says more than endless steps
+    return Replay(
+        solve(svm, TEXTBOOK, max_iter=MAX_ROUNDS, time_limit=TIME_LIMIT, strict=False, refine=False)
+    )
 
 
 def _path_through(found: Fit) -> ExactPath | None:
@@ -194,5 +198,5 @@ def _path(points: Points, choice: Choice, span: tuple[float, float]) -> ExactPat
                 max_pieces=MAX_PIECES,
                 **settings,
             )
-    except InputError as error:
+    except QPSVMError as error:
         return str(error)

@@ -5,19 +5,19 @@ import numpy as np
 from qpsvm.plot.optimality import KINK, _allowed
 from qpsvm.plot.penalty import loss
 from qpsvm.plot.view import View, padded
-from qpsvm.runtime.validation import Floats, Mask
+from qpsvm.runtime.validation import Mask
 
 STEPS = 100  # along the curve that the KKT conditions allow
 ON_MARGIN = 10  # times the certificate's tolerance in f: a sample this near its margin is on it
 ROLES = {
-    "": "α = 0, not a support vector",
+    "": "not a support vector",
     "free": "free support vector",
-    "bounded": "α at its bound",
+    "bounded": "bounded support vector",
 }
 # Where a sample lies if it has room to spare, has none, and falls short.
 PLACES = {
     "regression": ("inside the tube", "on the tube's edge", "outside the tube"),
-    "no tube": ("above f", "on f", "off f"),
+    "no tube": ("off f", "on f", "off f"),
     "novelty": ("inside the region", "on the boundary", "outside the region"),
     "classification": ("beyond its margin", "on its margin", "short of its margin"),
 }
@@ -38,7 +38,7 @@ def chart(view: View) -> dict[str, object]:
 
     # No sample in the lab has a weight, so the first one's curve is that of all.
     if view.by_sample:
-        margin = [] if view.task == "regression" else np.abs(view.edges)
+        margin = [abs(edge) for edge in view.edges]
         across = padded(np.r_[x, margin, 0], STEPS)
         grid, curve = _allowed(view, 0, x[0], rate, across)
         curve = curve if view.task == "regression" else view.y[0] * curve
@@ -73,7 +73,7 @@ def readings(view: View) -> dict[str, object]:
         for role, place, breaks in zip(roles, where, broken, strict=True)
     ]
     signed = view.task == "regression"
-    alpha: Floats = view.coef if signed else np.bincount(owner, solution.alpha[rows], d.n) + 0.0
+    alpha = view.coef if signed else np.bincount(owner, solution.alpha[rows], d.n)
     return {
         "alpha": alpha,
         "slack": np.where(np.abs(shortfall) < near, 0.0, solution.slack),

@@ -39,8 +39,8 @@ def _presets() -> dict[str, State]:
     hard, soft, smooth = Choice(formulation="hard"), Choice(), Choice(kernel="rbf", C=10, gamma=0.5)
     quadratic = Choice(kernel="polynomial", C=100)
 
-    apart, sides = _clouds([[-1.5, -0.9], [1.5, 0.9]], 14, 0.6, 4), np.repeat([0, 1], 14)
-    outlier = _points(np.vstack([apart, [0.9, -0.6]]), [*sides, 0])
+    apart, sides = _clouds([[-1.5, -0.9], [1.5, 0.9]], 14, 0.6, 5), np.repeat([0, 1], 14)
+    outlier = _points(np.vstack([apart, [0.3, 1.2]]), [*sides, 0])
 
     moon, angle = np.repeat([0, 1], 25), rng.uniform(0, np.pi, 50)
     arcs = (1 - 2 * moon[:, None]) * (np.c_[np.cos(angle), np.sin(angle)] - [0.5, 0.2])
@@ -57,11 +57,13 @@ def _presets() -> dict[str, State]:
     six = _points(np.c_[[1, 2, 4, 5, 7, 8], np.zeros(6)], [1, 0, 0, 0, 1, 1], "line")
     x = np.sort(rng.uniform(-3, 3, 45))
     curve = _points(np.c_[x, np.sinc(x) + rng.normal(0, 0.12, 45)], np.zeros(45), "curve")
-    three = _points(_clouds([[-2, -1], [0, 1.3], [2, -1]], 14, 0.75, 3), np.repeat([0, 1, 2], 14))
+    three = _points(
+        _clouds([[-2.0, -1.0], [0.0, 1.3], [2.0, -1.0]], 14, 0.75, 3), np.repeat([0, 1, 2], 14)
+    )
     return {
         "Two moons": start(moons, Choice(kernel="rbf", C=3, gamma=0.4), soft),
         "Separable": start(_points(apart, sides), hard, Choice(C=0.1)),
-        "One outlier": start(outlier, soft, hard),
+        "One outlier": start(outlier, Choice(C=0.5), hard),
         "Overlapping": start(overlapping, soft, Choice(formulation="l2")),
         "XOR": start(xor, quadratic, hard),
         "Rings": start(rings, smooth, quadratic),

@@ -73,20 +73,23 @@ def _margin_words(view: View) -> str:
     return style.margin(style.INK, view.edges)["label"]
 
 
+def _level_set(steps: list[Floats], values: Floats, level: float) -> list[Floats]:
+    lines = contour_generator(steps[0], steps[1], values, line_type="Separate").lines(level)
+    return [np.asarray(line) for line in lines]
+
+
 def _in_plane(view: View, X: Floats, window: Window, colours: Ints) -> Scene:
     drawn, steps = Scene(), [np.linspace(*window[:2], GRID), np.linspace(*window[2:], GRID)]
     f = view.solution.model.decision_function(mesh(steps))
 
     def curves(values: Floats, level: float) -> list[Floats]:
-        found = contour_generator(*steps, values.reshape(GRID, GRID), line_type="Separate")
-        return [np.asarray(line) for line in found.lines(level)]
+        return _level_set(steps, values.reshape(GRID, GRID), level)
 
     for colour, lead in _regions(view, f, colours):
         # A border of negative values, just outside the window, closes each region's curves.
         wider = [np.r_[2 * s[0] - s[1], s, 2 * s[-1] - s[-2]] for s in steps]
         closed = np.pad(lead.reshape(GRID, GRID), 1, constant_values=-1)
-        rings = contour_generator(*wider, closed, line_type="Separate").lines(0)
-        drawn.fills.append((colour, [np.asarray(ring) for ring in rings]))
+        drawn.fills.append((colour, _level_set(wider, closed, 0)))
         if not view.by_sample:
             drawn.add("boundary", "boundary", curves(lead, 0))
     if view.task == "scores":

@@ -1,7 +1,6 @@
 """The Python end of the page: one JSON request in, one JSON reply out."""
 
 import base64
-import binascii
 import logging
 
 import numpy as np
@@ -54,9 +53,10 @@ class Session:
     def _reply(self, request: Begin | Show | Upload) -> dict[str, object]:
         if isinstance(request, Upload):
             try:
-                return {"state": upload.from_file(base64.b64decode(request.content, validate=True))}
-            except binascii.Error:
+                content = base64.b64decode(request.content, validate=True)
+            except ValueError:
                 raise InputError("the file did not arrive in base 64") from None
+            return {"state": upload.from_file(content)}
         if isinstance(request, Show):
             return self._show(request.ask, request.state)
         if request.ask == "warm-up":

@@ -7,13 +7,12 @@ import numpy as np
 from qpsvm.certificate import KKTReport
 from qpsvm.lab.fits import KEPT, Fit
 from qpsvm.plot.view import padded
-from qpsvm.runtime.validation import Floats
 from qpsvm.selection.exact import ExactPath
 from qpsvm.solving import Replay
 
 ROUNDS = 60  # at which the objectives are charted: each costs a certificate
-VALUES = 120  # of C at which α is charted
-CURVES = 60  # the most multipliers that are charted
+VALUES = 60  # of C at which α is charted
+CURVES = 200  # the most multipliers that are charted
 ABOVE = 4.0  # times the dual's whole rise: how far over the optimum the primal is still shown
 
 
@@ -27,7 +26,7 @@ def timeline(fit: Fit) -> dict[str, object] | None:
     if fit.replay and fit.solution:
         done, steps = fit.solution.iterations, fit.replay.solution.trace
         owner = fit.solution.formulation.owner
-        moved = owner[steps[done - 1].rows] if done else []
+        moved = owner[steps[done - 1].rows].tolist() if done else []
         gap = upper_bound(fit.solution.kkt) - fit.solution.kkt.dual_objective
         title = f"Primal − dual = {max(gap, 0):.3g}".replace("inf", "∞")
         return _run(fit.replay) | {"title": title, "at": done, "moved": moved}
@@ -41,7 +40,7 @@ def _run(replay: Replay) -> dict[str, object]:
     reports = [replay[k].kkt for k in rounds]
     primal, dual = np.array([(upper_bound(kkt), kkt.dual_objective) for kkt in reports]).T
     ceiling = dual.max() + ABOVE * (np.ptp(dual) or abs(dual[0]) or 1)
-    up = padded(np.r_[dual, np.minimum(primal, ceiling)], 2)
+    up = padded(np.r_[dual, np.minimum(primal[np.isfinite(primal)], ceiling)], 2)
     return {
         "labels": ("round", ""),
         "window": [0, max(last, 1), *up],
@@ -56,17 +55,21 @@ def _path(path: ExactPath) -> dict[str, object]:
     values = np.geomspace(*path.range, VALUES)
     values = np.union1d(values, _some(path.breakpoints, VALUES))
     shares = path.alpha(values) / values[:, None]
-    moving = shares[:, np.ptp(shares, axis=0) > 0].T
+    rows = _some(np.flatnonzero(shares.any(axis=0)), CURVES)
+    owner = path.at(values[0]).formulation.owner
     return {
         "title": f"Each α / C along the path, with {len(path.breakpoints):,} breakpoints",
         "labels": ("C", ""),
         "window": [*path.range, *padded(np.r_[shares.ravel(), 0], 2)],
-        "lines": [("alpha", np.c_[values, share]) for share in _some(moving, CURVES)],
+        "lines": [],
+        "values": values,
+        # More digits would only lengthen the message.
+        "shares": [(owner[row], [float(f"{x:.3g}") for x in shares[:, row]]) for row in rows],
         "legend": {},
         "breakpoints": path.breakpoints,
     }
 
 
-def _some(items: Floats, most: int) -> Floats:
+def _some(items: np.ndarray, most: int) -> np.ndarray:
     """At most so many of the items, evenly spaced."""
     return items[:: len(items) // most + 1]

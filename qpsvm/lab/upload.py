@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qpsvm import datasets
+from qpsvm.datasets import workbook
 from qpsvm.errors import InputError, TooLargeError
 from qpsvm.lab import presets
 from qpsvm.lab.state import (
@@ -23,14 +24,12 @@ from qpsvm.lab.state import (
 from qpsvm.plot.view import coordinates
 from qpsvm.runtime.validation import Floats, Samples, column, dense, matrix
 
-ZIP = b"PK\x03\x04"  # a small workbook may unpack to any size
-
 
 def from_file(content: bytes) -> State:
     """The state for a text file of x and y, or of x₁, x₂ and a class."""
     if len(content) > MAX_FILE_BYTES:
         raise TooLargeError(f"the lab opens files of up to {MAX_FILE_BYTES:,} bytes")
-    if content.startswith(ZIP):
+    if content.startswith(workbook.SIGNATURES):  # a small one may unpack to any size
         raise InputError("the lab opens text files, so save this one as CSV")
     with TemporaryDirectory() as folder:
         path = Path(folder, "points")  # the name that the page knows never reaches the disk

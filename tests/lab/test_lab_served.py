@@ -21,7 +21,7 @@ from qpsvm.lab.presets import PRESETS
 COMMAND = [sys.executable, "-m", "qpsvm", "lab", "--no-browser"]
 COMPILING = 300_000  # milliseconds: the first use on a slow machine
 # Whatever sticks out of the window, or would need a scroll bar of its own.
-OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("header, .choice, .card")]
+OVERFLOWING = """() => [...document.querySelectorAll("html, header, .choice, .card")]
     .filter((e) => e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1)
     .map((e) => e.className || e.tagName)"""
 
@@ -147,8 +147,9 @@ def test_points_are_added_dragged_and_removed_and_the_export_agrees(lab, monkeyp
 def test_pointing_marks_a_sample_everywhere(lab):
     lab.choose("Points", "Six points on a line")
     lab.compare()
+    lab.press("Path in C")
     lab.page.mouse.move(*lab.place(1))
-    assert lab.count('.pointed[d^="M"]') == 4
+    assert lab.count('.pointed[d^="M"]') == 6  # in three pictures of each panel
     assert re.fullmatch(r"Sample 1: α = [\d.]+, ξ = 0\s+free .* on its margin", lab.text(".tip"))
 
 

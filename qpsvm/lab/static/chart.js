@@ -50,6 +50,7 @@ class Chart {
   clear() {
     fill(this.element);
     this.spots = []; // [x, y, sample], in pixels
+    this.traces = []; // [sample, the path of its curve]
     this.area = null;
   }
 
@@ -97,6 +98,12 @@ class Chart {
     for (const [role, d] of Object.entries(byRole)) this.path(role, d);
   }
 
+  // Lines that each belong to a sample, and so can be pointed at.
+  curves(role, curves) {
+    this.traces = curves.map(([sample, points]) => [sample, this.trace(points)]);
+    this.path(role, this.traces.map(([, d]) => d).join(""));
+  }
+
   regions(role, fills, colours) {
     for (const [k, rings] of fills) {
       const d = rings.map((ring) => `${this.trace(ring)}z`).join("");
@@ -116,8 +123,9 @@ class Chart {
   }
 
   point(sample) {
-    const own = this.spots.filter((spot) => spot[2] === sample);
-    if (this.area) this.pointed.setAttribute("d", own.map(([x, y]) => circle(x, y, 14)).join(""));
+    const rings = this.spots.filter((spot) => spot[2] === sample).map(([x, y]) => circle(x, y, 14));
+    const curves = this.traces.filter(([own]) => own === sample).map(([, d]) => d);
+    if (this.area) this.pointed.setAttribute("d", [...rings, ...curves].join(""));
   }
 
   pixel(event) {

@@ -3,6 +3,7 @@
 const MODES = [["optimum", "Optimum"], ["smo", "SMO steps"], ["path", "Path in C"]];
 const HINT = "Click to add a point, drag to move it, right-click to remove it, hover for its α and ξ.";
 const COMPILING = "The first use on a machine compiles the solvers, which takes about half a minute.";
+const STOPPED = "The lab has stopped. Start it again, and open the page afresh.";
 const PATIENCE = 300; // milliseconds before an outdated picture fades
 const SQUARISH = 3; // within this ratio of the two ranges, both axes get one scale
 
@@ -11,7 +12,7 @@ class Page {
     this.banner = html("p", { class: "banner", role: "status" }, "Starting…");
     this.element = html("div", { class: "qpsvm-lab" }, this.banner);
     parent.append(this.element);
-    this.link = new Link(model, () => this.wait("The lab has stopped. Start it again, and open the page afresh."));
+    this.link = new Link(model, () => this.wait(STOPPED));
     this.resizing = new ResizeObserver(() => this.changed());
     this.frames = [];
     this.pointed = null;
@@ -56,7 +57,6 @@ class Page {
       html("span", { class: "spacer" }),
       this.modes,
       this.compare,
-      html("span", { class: "spacer" }),
       button("Figure", "Save the figure as a PNG", () => this.saveFigure()),
       button("Python", "The script that reproduces this state", () => this.showPython()),
     );
@@ -69,6 +69,7 @@ class Page {
     this.state = { ...structuredClone(this.presets.get(name)), mode: this.state?.mode ?? "optimum" };
     this.preset.show([...this.presets.keys()].map((each) => [each, each]), name);
     this.tool = 0;
+    this.frames = [];
     this.edit(() => {});
   }
 
@@ -192,6 +193,7 @@ class Page {
 
   // Fade the answers, which are not those of the state, and say why.
   wait(words) {
+    if (this.banner.textContent === STOPPED) return;
     this.banner.textContent = words;
     this.element.classList.toggle("waiting", words !== "");
   }

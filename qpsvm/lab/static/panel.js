@@ -4,6 +4,15 @@ function card(role, ...children) {
   return html("section", { class: `card ${role}` }, children);
 }
 
+// Set long formulas smaller, since nobody scrolls a card on a projector.
+function shrinkToFit(content, box) {
+  const SMALLEST = 9; // pixels
+  const overflows = () => box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight;
+  for (let size = parseFloat(getComputedStyle(content).fontSize); size > SMALLEST && overflows(); ) {
+    content.style.fontSize = `${--size}px`;
+  }
+}
+
 class Panel {
   constructor(page, index) {
     Object.assign(this, { page, index });
@@ -39,7 +48,10 @@ class Panel {
     let held = null; // the sample that is being dragged
     const on = (chart, name, listener) => chart.element.addEventListener(name, (e) => chart.area && listener(e));
     const place = (event) => scene.value(scene.within(event));
-    on(scene, "contextmenu", (event) => event.preventDefault());
+    on(scene, "contextmenu", (event) => {
+      event.preventDefault();
+      event.stopPropagation(); // a notebook has a menu of its own
+    });
     on(scene, "pointerdown", (event) => {
       const sample = scene.nearest(event);
       const inside = String(scene.pixel(event)) === String(scene.within(event));
@@ -96,11 +108,12 @@ class Panel {
     const { statements, certificate } = this.frame;
     const value = certificate && (certificate[side] === null ? "not feasible yet" : number(certificate[side], 7));
     const sections = statements?.[side];
-    const key = JSON.stringify(sections);
     const element = this.sides[side];
-    if (!element.firstChild || element.key !== key) {
+    const key = JSON.stringify([sections, element.offsetWidth]);
+    if (element.key !== key) {
       const derive = side === "dual" && sections && button("Derive", "How the dual follows from the primal", () => this.page.derive(this.index));
       fill(element, html("h2", {}, title, derive, html("output", { "aria-label": `${title} objective` })), sections && formulas(sections));
+      if (sections) shrinkToFit(element.lastChild, element);
     }
     element.key = key;
     fill(element.querySelector("output"), value);
@@ -128,8 +141,7 @@ class Panel {
   // Mark a sample in each picture, and say what the answer makes of it.
   point(sample) {
     const { samples, witness } = this.frame;
-    this.scene.point(sample);
-    this.multipliers.point(sample);
+    for (const chart of [this.scene, this.multipliers, this.timeline]) chart.point(sample);
     const spot = this.scene.spots[sample];
     this.tip.hidden = !spot || !(samples || witness);
     if (this.tip.hidden) return;

@@ -60,6 +60,7 @@ function drawTimeline(chart, timeline) {
   chart.axes(timeline.window, timeline.labels, timeline.breakpoints ? "log" : "count");
   const height = chart.size[1];
   chart.lines(timeline.lines);
+  chart.curves("alpha", (timeline.shares ?? []).map(([i, shares]) => [i, shares.map((y, k) => [timeline.values[k], y])]));
   const marks = (timeline.breakpoints ?? []).map((value) => `M${chart.x(value)},${height}v-5`);
   chart.path("breakpoint", marks.join(""));
   if (!timeline.breakpoints) chart.path("future", `M${chart.x(timeline.at)},0H${FAR}v${height}H${chart.x(timeline.at)}z`);
