@@ -122,9 +122,9 @@ def _block(fit: Fit) -> list[str]:
         uncertified = fit.error and fit.solution
         limits = f", time_limit={fits.TIME_LIMIT}, strict=False" if uncertified else ""
         answer = f"qpsvm.solve(svm.{choice.side}, {choice.backend!r}{limits})"
-    lines.append(f"solutions.append({answer})")
     if fit.solution:
-        return lines
+        return [*lines, f"solutions.append({answer})"]
+    lines.append(f"print({answer}.model)")
     shown = "error, error.witness" if witness(fit) else "error"
     caught = ["except qpsvm.errors.QPSVMError as error:", f'    print({shown}, sep="\\n")']
     return ["try:", *(f"    {line}" for line in lines), *caught]

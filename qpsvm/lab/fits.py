@@ -97,6 +97,10 @@ def fit(state: State, choice: Choice) -> Fit:
         found.solution, found.error = error.solution, error
     except QPSVMError as error:
         found.error = error
+    try:
+        _ = found.solution and found.solution.model
+    except InputError as error:  # a one-class optimum with w = 0 has no boundary to show
+        found.solution, found.error = None, error
     return found
 
 

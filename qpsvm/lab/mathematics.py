@@ -11,7 +11,7 @@ Section = tuple[str, list[list[str]]]  # a label, and its formulas, each in piec
 
 _ROW = re.compile(r"^&\\text\{([^}]*)\} && (.*?)(?: \\\\)?$", re.MULTILINE)
 # MathML does not wrap, so a formula is cut before each sum that it adds or subtracts.
-_BREAK = re.compile(r" (?=[+-] (?:\\sum|\\tfrac|C))")
+_BREAK = re.compile(r" (?=[+-] (?:\\sum|\\tfrac|\\delta /|C))")
 
 
 def statements(svm: Formulation) -> dict[str, list[Section]]:

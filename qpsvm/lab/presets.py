@@ -40,7 +40,7 @@ def _presets() -> dict[str, State]:
     quadratic = Choice(kernel="polynomial", C=100)
 
     apart, sides = _clouds([[-1.5, -0.9], [1.5, 0.9]], 14, 0.6, 5), np.repeat([0, 1], 14)
-    outlier = _points(np.vstack([apart, [0.3, 1.2]]), [*sides, 0])
+    outlier = _points(np.vstack([apart, [-0.2, 1.4]]), [*sides, 0])
 
     moon, angle = np.repeat([0, 1], 25), rng.uniform(0, np.pi, 50)
     arcs = (1 - 2 * moon[:, None]) * (np.c_[np.cos(angle), np.sin(angle)] - [0.5, 0.2])

@@ -50,6 +50,7 @@ class Chart {
   clear() {
     fill(this.element);
     this.spots = []; // [x, y, sample], in pixels
+    this.marks = []; // for each sample, a function that puts its mark at a pixel
     this.traces = []; // [sample, the path of its curve]
     this.area = null;
   }
@@ -89,7 +90,7 @@ class Chart {
   }
 
   path(role, d, more = {}) {
-    this.area.append(svg("path", { class: role, d, ...more }));
+    return this.area.appendChild(svg("path", { class: role, d, ...more }));
   }
 
   lines(lines) {
@@ -113,8 +114,15 @@ class Chart {
 
   sample(x, y, index, shape, colour, radius) {
     const spot = [this.x(x), this.y(y)];
-    this.path("sample", SHAPES[shape](...spot, radius), { fill: colour, "data-sample": index });
+    const element = this.path("sample", SHAPES[shape](...spot, radius), { fill: colour, "data-sample": index });
     this.spots.push([...spot, index]);
+    this.marks[index] = (x, y) => element.setAttribute("d", SHAPES[shape](x, y, radius));
+  }
+
+  // Move one sample at once, ahead of the answer. It is for a chart with one mark for each.
+  move(sample, [x, y]) {
+    this.spots[sample] = [this.x(x), this.y(y), sample];
+    this.marks[sample](this.x(x), this.y(y));
   }
 
   // Draw `outline(x, y, sample)` at every sample.

@@ -121,7 +121,8 @@ class Transport {
     }
     const { low, high } = menus.sliders.C;
     const stops = [low, high, ...timelines.flatMap(({ breakpoints }) => breakpoints ?? [])];
-    return { low, high, at: state.choices[0].C, stops: stops.sort((a, b) => a - b), ...SCALES.log };
+    const { C } = state.choices[Math.max(0, timelines.findIndex(({ breakpoints }) => breakpoints))];
+    return { low, high, at: C, stops: stops.sort((a, b) => a - b), ...SCALES.log };
   }
 
   get share() {

@@ -5,7 +5,7 @@ function filled(element, attributes, children) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
-  fill(element, children);
+  if (children.length) fill(element, children);
   return element;
 }
 

@@ -13,7 +13,10 @@ class Page {
     this.element = html("div", { class: "qpsvm-lab" }, this.banner);
     parent.append(this.element);
     this.link = new Link(model, () => this.wait(STOPPED));
-    this.resizing = new ResizeObserver(() => this.changed());
+    this.resizing = new ResizeObserver(([{ contentRect }]) => {
+      this.width = contentRect.width;
+      this.changed();
+    });
     this.frames = [];
     this.pointed = null;
     this.tool = 0;
@@ -92,6 +95,11 @@ class Page {
     return this.panels.slice(0, this.comparing ? 2 : 1);
   }
 
+  // Changes whenever the cards get another width.
+  get layout() {
+    return [this.comparing, this.width];
+  }
+
   get request() {
     const choices = this.state.choices.slice(0, this.shown.length);
     return { state: { ...this.state, choices, window: this.window } };
@@ -118,7 +126,7 @@ class Page {
   drag(sample, place) {
     const { rows } = this.state.points;
     rows[sample] = this.row(place, rows[sample][2]);
-    for (const panel of this.shown) panel.drawScene();
+    for (const panel of this.shown) panel.scene.move(sample, rows[sample]);
     this.point(sample);
     this.refresh();
   }
@@ -185,7 +193,9 @@ class Page {
 
   draw() {
     this.wait("");
-    for (const panel of this.shown) panel.draw();
+    // The words take their room first, and the charts get what is left.
+    for (const panel of this.shown) panel.drawWords();
+    for (const panel of this.shown) panel.drawCharts();
     this.point(this.pointed);
     this.transport.show();
     this.element.dispatchEvent(new Event("drawn", { bubbles: true }));

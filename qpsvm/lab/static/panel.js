@@ -85,8 +85,14 @@ class Panel {
     drawScene(this.scene, this.page.stage, this.frame);
   }
 
-  draw() {
-    const { frame, page } = this;
+  drawCharts() {
+    this.drawScene();
+    drawMultipliers(this.multipliers, this.page.stage, this.frame);
+    drawTimeline(this.timeline, this.frame.timeline);
+  }
+
+  drawWords() {
+    const { frame } = this;
     const { certificate, witness, problem, timeline } = frame;
     fill(this.legend, legend(frame));
     fill(this.notice, witness?.title ?? (problem && (certificate ? "Not certified" : sentence(problem))));
@@ -98,10 +104,6 @@ class Panel {
     const keys = Object.entries(timeline?.legend ?? {}).map(([role, words]) => [swatch(role, "M0,9h20"), words]);
     fill(this.titles.timeline, timeline && [timeline.title, aside(keys)]);
     fill(this.note, frame.note);
-    // The words above take their room first, and the charts get what is left.
-    this.drawScene();
-    drawMultipliers(this.multipliers, page.stage, frame);
-    drawTimeline(this.timeline, timeline);
   }
 
   drawSide(side, title) {
@@ -109,7 +111,7 @@ class Panel {
     const value = certificate && (certificate[side] === null ? "not feasible yet" : number(certificate[side], 7));
     const sections = statements?.[side];
     const element = this.sides[side];
-    const key = JSON.stringify([sections, element.offsetWidth]);
+    const key = JSON.stringify([sections, this.page.layout]);
     if (element.key !== key) {
       const derive = side === "dual" && sections && button("Derive", "How the dual follows from the primal", () => this.page.derive(this.index));
       fill(element, html("h2", {}, title, derive, html("output", { "aria-label": `${title} objective` })), sections && formulas(sections));
