@@ -25,6 +25,7 @@ CASES = [
     ("l1", "rbf", "Optimum", True),
     ("l1", "rbf", "Path in C", False),
     ("l1", "rbf", "SMO steps", False),
+    ("svr", "rbf", "SMO steps", False),
 ]
 
 

@@ -13,7 +13,7 @@ from qpsvm.errors import InputError
 from qpsvm.formulations.names import FORMULATIONS
 from qpsvm.lab import controls, fits
 from qpsvm.lab.fits import Fit
-from qpsvm.lab.state import State
+from qpsvm.lab.state import MAX_CLASSES, State
 from qpsvm.lab.witness import witness
 from qpsvm.plot import style
 
@@ -42,9 +42,7 @@ def figure(found: list[Fit]) -> bytes:
 
 def _unsolved(fit: Fit, left: Axes, right: Axes) -> None:
     (x, y, labels), proof = fit.points.table.T, witness(fit)
-    groups = {
-        f"{k + 1}: {name}": np.flatnonzero(labels == k) for k, name in enumerate(fit.points.classes)
-    }
+    groups = {str(k): np.flatnonzero(labels == k) for k in range(MAX_CLASSES)}
     style.classes(left, groups, x, y)
     if proof:
         sizes = 500 * np.abs(proof.weights) / np.abs(proof.weights).max()

@@ -94,7 +94,8 @@ def fit(state: State, choice: Choice) -> Fit:
         else:
             found.solution = _optimum(found.formulation, choice.side, choice.backend)
     except NotCertifiedError as error:
-        found.solution, found.error = error.solution, error
+        # A backend that gave up without moving any α left nothing to draw.
+        found.solution, found.error = error.solution if len(error.solution.support) else None, error
     except QPSVMError as error:
         found.error = error
     try:

@@ -1,5 +1,6 @@
 """A user's own points, from arrays or from the bytes of a file."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +25,8 @@ from qpsvm.lab.state import (
 from qpsvm.plot.view import coordinates
 from qpsvm.runtime.validation import Floats, Samples, column, dense, matrix
 
+_OPTIONS = re.compile(r"\. [^.]* --.*")  # advice about the command line's options
+
 
 def from_file(content: bytes) -> State:
     """The state for a text file of x and y, or of x₁, x₂ and a class."""
@@ -37,7 +40,8 @@ def from_file(content: bytes) -> State:
         try:
             data = datasets.read(path)
         except (InputError, TooLargeError) as error:
-            raise InputError(str(error).removeprefix(f"{path}: ")) from None
+            cause = str(error).removeprefix(f"{path}: ")
+            raise InputError(_OPTIONS.sub("", cause)) from None
     schema = data.schema
     target = schema.names[schema.target] if schema.names and schema.target is not None else "y"
     return from_arrays(data.X, np.asarray(data.y), data.feature_names, target)

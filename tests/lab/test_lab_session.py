@@ -166,6 +166,9 @@ def test_no_state_is_left_without_an_answer_or_a_reason(seed):
         state_of("Noisy curve", "path", both=True, C=2.5),
         state_of("Noisy curve", both=True, formulation="one-class"),
         state_of("Three classes"),
+        state_of("Rings", both=True, formulation="one-class", kernel="linear"),  # w = 0
+        state_of("Rings", formulation="svdd", C=1e13, backend="cvxpy"),
+        state_of("Rings", "smo", backend="exact", side="primal"),
     ],
 )
 def test_the_exported_python_reproduces_the_state(state, monkeypatch, capsys):
@@ -189,6 +192,8 @@ def test_the_figure_has_a_row_for_each_choice():
     state["points"]["axes"] = ["$\\nothing$", "y"]
     image = imread(io.BytesIO(base64.b64decode(ask("figure", state=state)["png"])))
     assert all(half.std() > 0.05 for half in np.array_split(image, 2))
+    state["points"]["rows"] = []
+    assert "no points" in ask("figure", state=state)["error"]
 
 
 @pytest.mark.parametrize(
@@ -216,16 +221,18 @@ def test_a_file_becomes_points_in_its_own_units(content, shape, rows, axes):
     [
         (b"", "no data"),
         (b"\xff\xfe\x00", "not utf-8"),
+        (b"x,y\n1,2\n2,\n3,4\n", "line 3, column 'y' is empty"),
         (b"PK\x03\x04", "CSV"),
         (b"1.5,2,3,0\n4.5,5,6,1\n", "one or two features"),
         (b"1e200,0\n2,1\n", "size up to"),
         (b"0.5,1\n" * (MAX_POINTS + 1), "up to 1,000 points"),
         (b"1" * (MAX_FILE_BYTES + 1), "bytes"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_is_refused_with_its_cause(content, cause):
-    assert cause in opened(content)["error"]
+    error = opened(content)["error"]
+    assert cause in error and "--" not in error
 
 
 def test_a_bad_message_is_refused_with_its_cause():
