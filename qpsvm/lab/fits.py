@@ -24,6 +24,8 @@ from qpsvm.solving import Replay, Solution, solve
 TIME_LIMIT = 3.0  # seconds for one solve
 MAX_ROUNDS = 10_000  # of the textbook SMO
 MAX_PIECES = 3000  # of a path, which has no time limit
+# Each piece of a path factorises the dual's equalities, and Crammer–Singer has one for each sample.
+MAX_EQUALITIES = 250
 MAX_ROWS = 3000  # constraints: a ranking has one for each pair of samples
 # Forming a dense QP, and arithmetic in fractions, cannot be stopped by the time limit.
 MAX_ROWS_OF = {"exact": 60, "cvxpy": 1000, "osqp": 1000}
@@ -89,7 +91,7 @@ def fit(state: State, choice: Choice) -> Fit:
             found.solution = replay[min(state.step, len(replay) - 1)]
             if replay.solution.status == "limit":
                 found.note = f"This slow run was stopped after {len(replay) - 1:,} rounds."
-        elif state.mode == "path" and (path := _path_through(found)):
+        elif state.mode == "path" and (path := _path_through(found, found.formulation)):
             found.path, found.solution = path, path.at(choice.C)
         else:
             found.solution = _optimum(found.formulation, choice.side, choice.backend)
@@ -176,11 +178,14 @@ def _replay(points: Points, choice: Choice) -> Replay:
     )
 
 
-def _path_through(found: Fit) -> ExactPath | None:
+def _path_through(found: Fit, svm: Formulation) -> ExactPath | None:
     """The path that holds the choice's C. If there is none, the fit's note says why."""
     choice = found.choice
     if "C" not in controls.of_formulation(choice.formulation):
         found.note = "This formulation has no C, so this is its one optimum."
+        return None
+    if len(svm.cost) > MAX_EQUALITIES:
+        found.note = "Each C is solved afresh here, since the path of so many points is slow."
         return None
     path = _path(found.points, choice.model_copy(update={"C": 1.0}), path_range(choice))
     if isinstance(path, ExactPath) and path.range[0] <= choice.C <= path.range[1]:

@@ -9,7 +9,7 @@ from qpsvm.lab import fits, mathematics, multipliers
 from qpsvm.lab.fits import Fit
 from qpsvm.lab.scene import scene
 from qpsvm.lab.state import Window
-from qpsvm.lab.timeline import timeline, upper_bound
+from qpsvm.lab.timeline import gap, timeline, upper_bound
 from qpsvm.lab.witness import witness
 from qpsvm.plot.view import View
 from qpsvm.solving import Solution
@@ -39,16 +39,15 @@ def frame(fit: Fit, window: Window) -> dict[str, object]:
 
 
 def _certificate(solution: Solution, view: View) -> dict[str, object]:
-    kkt, primal = solution.kkt, upper_bound(solution.kkt)
-    facts = dict(solution.variables)
+    kkt, facts = solution.kkt, dict(solution.variables)
     if view.task == "classification":
         facts["margin width"] = solution.margin
     return {
         "ok": solution.status == "optimal",
         "tol": kkt.tol,
-        "primal": primal,
+        "primal": upper_bound(kkt),
         "dual": kkt.dual_objective,
-        "gap": primal - kkt.dual_objective,
+        "gap": gap(kkt),
         "conditions": [(c.name, c.relative, c not in kkt.failures) for c in kkt.conditions],
         "facts": {name: value for name, value in facts.items() if np.ndim(value) == 0},
         "run": f"{solution.side} by {solution.engine}",

@@ -21,14 +21,18 @@ def upper_bound(kkt: KKTReport) -> float:
     return np.inf if kkt.primal_feasibility in kkt.failures else kkt.primal_objective
 
 
+def gap(kkt: KKTReport) -> float:
+    """`upper_bound` less the dual objective, summed row by row so that nothing cancels."""
+    return kkt.duality_gap.absolute if np.isfinite(upper_bound(kkt)) else np.inf
+
+
 def timeline(fit: Fit) -> dict[str, object] | None:
     """The chart of a fit's run or path, and where on it the fit is."""
     if fit.replay and fit.solution:
         done, steps = fit.solution.iterations, fit.replay.solution.trace
         owner = fit.solution.formulation.owner
         moved = owner[steps[done - 1].rows].tolist() if done else []
-        gap = upper_bound(fit.solution.kkt) - fit.solution.kkt.dual_objective
-        title = f"Primal − dual = {max(gap, 0):.3g}".replace("inf", "∞")
+        title = f"Primal − dual = {gap(fit.solution.kkt):.3g}".replace("inf", "∞")
         return _run(fit.replay) | {"title": title, "at": done, "moved": moved}
     return _path(fit.path) | {"at": fit.choice.C} if fit.path else None
 

@@ -99,6 +99,12 @@ def test_the_smo_raises_the_dual_and_names_the_samples_that_are_wrong():
     assert broken[0] > 0 == broken[-1]
 
 
+@pytest.mark.parametrize("name", ["l1", "l2", "nu-svc", "svdd"])
+def test_the_gap_shown_is_that_between_the_objectives_shown(name):
+    shown = panel(state_of("Rings", "smo", 3, formulation=name))["certificate"]
+    assert 0 < shown["gap"] == pytest.approx(shown["primal"] - shown["dual"])
+
+
 def test_an_infeasible_hard_margin_claims_no_upper_bound():
     assert panel(state_of("Separable", "smo"))["certificate"]["primal"] is None
 
@@ -111,6 +117,18 @@ def test_the_path_gives_the_optimum_or_says_why_there_is_no_path():
     for name in ("hard", "l2"):
         shown = panel(state_of("Separable", "path", formulation=name))
         assert shown["note"] and shown["certificate"]["ok"] and not shown["timeline"]
+
+
+def test_work_that_no_time_limit_could_stop_is_not_begun():
+    def crowded(mode, **choice):
+        state, places = state_of("XOR", mode, **choice), np.random.default_rng(0).random((300, 2))
+        state["points"]["rows"] = [[*place, k % 2] for k, place in enumerate(places.tolist())]
+        return panel(state)
+
+    assert "up to 60 constraints" in crowded("optimum", backend="exact")["problem"]
+    assert "these points make 22,500" in crowded("optimum", formulation="ranking")["problem"]
+    shown = crowded("path", formulation="crammer-singer", C=1)
+    assert "afresh" in shown["note"] and shown["certificate"]["ok"]
 
 
 @pytest.mark.parametrize("mode", ["optimum", "smo", "path"])

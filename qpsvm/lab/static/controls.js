@@ -43,7 +43,7 @@ function slider({ label, meaning, low, high, step }, onchoose) {
   box.onchange = () => (box.value === "" ? (box.value = shown) : onchoose(box.valueAsNumber));
   const element = html("div", { class: "slider", title: meaning }, html("label", {}, label, box), range);
   element.show = (value) => {
-    if (value !== shown) [box.value, range.value] = [+value.toPrecision(6), to(value)];
+    if (value !== shown) [box.value, range.value] = [value.toPrecision(6).includes("e") ? value.toExponential() : +value.toPrecision(6), to(value)];
     shown = value;
   };
   return element;
