@@ -198,7 +198,8 @@ def _path_through(found: Fit, svm: Formulation) -> ExactPath | None:
 @lru_cache(KEPT)
 def _path(points: Points, choice: Choice, span: tuple[float, float]) -> ExactPath | str:
     """The path in C, or the reason why it has none."""
-    declare, settings = FORMULATIONS[choice.formulation].declare, arguments(choice) | {"C": span}
+    declare, settings = FORMULATIONS[choice.formulation].declare, arguments(choice)
+    settings["C"] = span
     try:
         with warnings.catch_warnings(action="ignore"):  # a path says itself why it `stopped`
             return selection.exact_path(
