@@ -22,6 +22,7 @@ MODULES = [
     "qpsvm.testing",
     "qpsvm.selection",
     "qpsvm.estimators",
+    "qpsvm.lab",
     "qpsvm.multiclass",
     "qpsvm.datasets",
     "qpsvm.theory",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qpsvm.plot.optimality import KINK, _allowed
+from qpsvm.plot.optimality import KINK, kkt_curve
 from qpsvm.plot.penalty import loss
 from qpsvm.plot.view import View, padded
 from qpsvm.runtime.validation import Mask
@@ -40,7 +40,7 @@ def chart(view: View) -> dict[str, object]:
     if view.by_sample:
         margin = [abs(edge) for edge in view.edges]
         across = padded(np.r_[x, margin, 0], STEPS)
-        grid, curve = _allowed(view, 0, x[0], rate, across)
+        grid, curve = kkt_curve(view, 0, x[0], rate, across)
         curve = curve if view.task == "regression" else view.y[0] * curve
     else:
         across, row = padded(np.r_[x, 0], STEPS), view.rows[0]

@@ -9,7 +9,7 @@ from qpsvm.lab.state import Window
 from qpsvm.plot import style
 from qpsvm.plot.fitted import leads
 from qpsvm.plot.levels import CONTOURS
-from qpsvm.plot.regions import _feet
+from qpsvm.plot.regions import margin_feet
 from qpsvm.plot.view import View, mesh
 from qpsvm.runtime.validation import Floats, Ints, dense
 
@@ -104,7 +104,7 @@ def _in_plane(view: View, X: Floats, window: Window, colours: Ints) -> Scene:
                 drawn.add("margin", _margin_words(view), lines if level else [])
         rows = view.violated
         drawn.join(
-            "slack", "slack ξ", X[view.formulation.owner[rows]], _feet(view, X, rows, levels)
+            "slack", "slack ξ", X[view.formulation.owner[rows]], margin_feet(view, X, rows, levels)
         )
     return drawn
 

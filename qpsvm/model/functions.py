@@ -28,11 +28,16 @@ def function_of(model: Fields) -> Function:
         return SparseWeights(model.w, np.shape(model.b))
     if model.w is not None:
         return (BallOfWeights if model.sphere else Weights)(model.kernel, model.w, model.origin)
-    if len(model.coef) == 0 and not model.sphere:
+    f = _over_vectors(model)
+    return BallOfSum(model.kernel, f) if model.sphere else f
+
+
+def _over_vectors(model: Fields) -> Function:
+    if len(model.coef) == 0:
         return Constant(np.shape(model.b))
     if model.counts is not None and len(model.counts) > 2:
         return PairSums(model.kernel, model.vectors, model.coef, model.counts)
-    return (BallOfSum if model.sphere else Sum)(model.kernel, model.vectors, model.coef)
+    return Sum(model.kernel, model.vectors, model.coef)
 
 
 class Weights:
@@ -103,11 +108,16 @@ class Sum:
         return gram.dot(rows, self._columns, self._coef)
 
 
-class BallOfSum(Sum):
+class BallOfSum:
     """R² − ‖Φ(x) − centre‖², which is 2f(x) − K(x, x)."""
 
+    width = 0
+
+    def __init__(self, kernel: Kernel, f: Function) -> None:
+        self._kernel, self._f = kernel, f
+
     def __call__(self, X: Matrix, b: Floats | float) -> Floats:
-        return 2 * super().__call__(X, b) - self._kernel.gram(X).diagonal
+        return 2 * self._f(X, b) - self._kernel.gram(X).diagonal
 
 
 class PairSums(Sum):

@@ -40,7 +40,7 @@ def _by_sample(ax: Axes, view: View) -> tuple[str, str]:
     style.samples(ax, view, x, height)
     across, up = padded(x[view.live], 400), padded(np.append(height, 0), 2)
     for number, i in enumerate(_representatives(view)):
-        grid, coef = _allowed(view, i, x[i], rate[i], across)
+        grid, coef = kkt_curve(view, i, x[i], rate[i], across)
         curve = coef if view.task == "regression" else view.y[i] * coef
         _curve(ax, grid, curve, up, first=number == 0)
     ax.set(xlim=across[[0, -1]], ylim=up)
@@ -88,7 +88,7 @@ def _representatives(view: View) -> Ints:
     return view.live[_distinct(penalties)]
 
 
-def _allowed(view: View, i: int, x: float, rate: float, grid: Floats) -> tuple[Floats, Floats]:
+def kkt_curve(view: View, i: int, x: float, rate: float, grid: Floats) -> tuple[Floats, Floats]:
     """The coefficient that sample i, now at x, would need to have at each position."""
     d = view.formulation
     rows = view.rows[d.owner[view.rows] == i]

@@ -120,13 +120,13 @@ def _in_plane(ax: Axes, view: View, X: Floats, violated: Ints, label: str | None
             contour = ax.contour(across, up, f, [level], zorder=height, **style.for_contour(look))
             curves[level] = np.asarray(contour.get_paths()[0].vertices)
             _key(ax, look)
-    starts, ends = X[view.formulation.owner[violated]], _feet(view, X, violated, curves)
+    starts, ends = X[view.formulation.owner[violated]], margin_feet(view, X, violated, curves)
     drawn = np.isfinite(ends).all(axis=1)
     style.slacks(ax, starts[drawn], ends[drawn])
     style.frame(ax, across, up)
 
 
-def _feet(view: View, X: Floats, rows: Ints, curves: dict[float, Floats]) -> Floats:
+def margin_feet(view: View, X: Floats, rows: Ints, curves: dict[float, Floats]) -> Floats:
     """For each row, the nearest point of its margin; NaN if that margin is not in the picture."""
     i, levels, w = view.formulation.owner[rows], view.level[rows], view.normal
     if w is not None:
