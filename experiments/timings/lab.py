@@ -14,6 +14,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 COUNT = "window.drawn = 0; document.addEventListener('drawn', () => window.drawn++)"
+ROUND = 50  # of the SMO, at which its frames are timed before they are at its end
 # Formulation, kernel, mode, and whether a linear SVM is shown beside it.
 CASES = [
     ("l1", "rbf", "Optimum", False),
@@ -58,6 +59,17 @@ def frames_a_second(page, seconds):
     return rate
 
 
+def positions(page, mode):
+    """Go to each place in a mode at which to time a drag, and name it."""
+    if mode != "SMO steps":
+        yield mode
+        return
+    for name, presses in [("Step", ROUND), ("End", 1)]:
+        page.get_by_role("button", name=name, exact=True).click(click_count=presses)
+        settle(page)
+        yield f"{mode}, {page.locator('.transport output').inner_text()}"
+
+
 def measure(page, address, count, seconds):
     print(f"| {count} points | Kernel | Mode | Panels | Frames a second |\n|---|---|---|---|---|")
     for formulation, kernel, mode, compared in CASES:
@@ -71,8 +83,11 @@ def measure(page, address, count, seconds):
         page.get_by_label("Compare two").set_checked(compared)
         page.get_by_role("button", name=mode).click()
         settle(page)
-        rate = frames_a_second(page, seconds)
-        print(f"| {formulation} | {kernel} | {mode} | {1 + compared} | {rate:.1f} |", flush=True)
+        for shown in positions(page, mode):
+            rate = frames_a_second(page, seconds)
+            print(
+                f"| {formulation} | {kernel} | {shown} | {1 + compared} | {rate:.1f} |", flush=True
+            )
 
 
 def main():

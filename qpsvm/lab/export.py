@@ -30,6 +30,7 @@ def figure(found: list[Fit]) -> bytes:
     for fit, (left, right) in zip(found, sheet.subplots(len(found), 2, squeeze=False), strict=True):
         if fit.solution:
             plot.solution(fit.solution, left)
+            _name_classes(fit, left)
             plot.kkt(fit.solution, right, legend=False)
         else:
             _unsolved(fit, left, right)
@@ -38,6 +39,18 @@ def figure(found: list[Fit]) -> bytes:
     file = io.BytesIO()
     sheet.savefig(file, format="png", dpi=DPI)
     return file.getvalue()
+
+
+def _name_classes(fit: Fit, ax: Axes) -> None:
+    """In the legend, replace the numbers that the formulation was given by the page's names."""
+    labels, codes = fits.samples(fit.points, fit.choice)[-1], fit.points.table[:, 2].astype(int)
+    names = {
+        f"class {label}": f"class {style.literal(fit.points.classes[code])}"
+        for label, code in zip(labels.tolist(), codes, strict=True)
+    }
+    legend = ax.get_legend()
+    for text in legend.get_texts() if legend else []:
+        text.set_text(names.get(text.get_text(), text.get_text()))
 
 
 def _unsolved(fit: Fit, left: Axes, right: Axes) -> None:

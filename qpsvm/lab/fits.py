@@ -87,9 +87,11 @@ def fit(state: State, choice: Choice) -> Fit:
     try:
         found.formulation = _declared(state.points, choice)
         if state.mode == "smo":
-            found.replay = replay = _replay(state.points, choice)
+            rounds = min(state.step, MAX_ROUNDS) if state.dragging else MAX_ROUNDS
+            found.replay = replay = _replay(state.points, choice, rounds)
             found.solution = replay[min(state.step, len(replay) - 1)]
-            if replay.solution.status == "limit":
+            only_as_shown = state.dragging and len(replay) > state.step
+            if replay.solution.status == "limit" and not only_as_shown:
                 found.note = f"This slow run was stopped after {len(replay) - 1:,} rounds."
         elif state.mode == "path" and (path := _path_through(found, found.formulation)):
             found.path, found.solution = path, path.at(choice.C)
@@ -169,12 +171,19 @@ def _optimum(svm: Formulation, side: str, backend: str) -> Solution:
 
 
 @lru_cache(KEPT)
-def _replay(points: Points, choice: Choice) -> Replay:
+def _replay(points: Points, choice: Choice, rounds: int) -> Replay:
     svm = _declared(points, choice)
     with suppress(NotCertifiedError):
         _optimum(svm, "dual", "auto")  # where there is none, a witness says more than endless steps
     return Replay(
-        solve(svm, TEXTBOOK, max_iter=MAX_ROUNDS, time_limit=TIME_LIMIT, strict=False, refine=False)
+        solve(
+            svm,
+            TEXTBOOK,
+            max_iter=max(rounds, 1),
+            time_limit=TIME_LIMIT,
+            strict=False,
+            refine=False,
+        )
     )
 
 

@@ -9,6 +9,9 @@ from qpsvm.runtime.validation import Mask
 
 STEPS = 100  # along the curve that the KKT conditions allow
 ON_MARGIN = 10  # times the certificate's tolerance in f: a sample this near its margin is on it
+# Times that tolerance: the least half-width of the chart. Were it narrower, rounding alone would
+# put a certified answer's dots off the curve.
+NARROWEST = 1000
 ROLES = {
     "": "not a support vector",
     "free": "free support vector",
@@ -36,14 +39,15 @@ def chart(view: View) -> dict[str, object]:
         x, height, owners = point.xi[view.rows], point.alpha[view.rows], d.owner[view.rows]
         labels = "shortfall of each constraint", "α"
 
+    least = NARROWEST * view.noise * np.array([-1, 1])
     # No sample in the lab has a weight, so the first one's curve is that of all.
     if view.by_sample:
         margin = [abs(edge) for edge in view.edges]
-        across = padded(np.r_[x, margin, 0], STEPS)
+        across = padded(np.r_[x, margin, least], STEPS)
         grid, curve = kkt_curve(view, 0, x[0], rate, across)
         curve = curve if view.task == "regression" else view.y[0] * curve
     else:
-        across, row = padded(np.r_[x, 0], STEPS), view.rows[0]
+        across, row = padded(np.r_[x, least], STEPS), view.rows[0]
         grid = np.sort(np.r_[across, KINK * np.ptp(across) * np.array([-1, 1])])
         curve = loss(grid, d.lower[row], d.upper[row], d.ridge[row])[1]
     up = padded(np.r_[height if height.any() else curve[np.isfinite(curve)], 0], 2)

@@ -74,12 +74,14 @@ class State(_Checked):
     """What is on the page: the points, one or two choices, and which of their answers to show.
 
     That is the "optimum", the "smo" after `step` rounds, or the exact "path" at each choice's C.
+    While `dragging` a point, the SMO is run no further than the round that is shown.
     """
 
     points: Points
     choices: Annotated[tuple[Choice, ...], Field(min_length=1, max_length=2)]
     mode: Literal["optimum", "smo", "path"] = "optimum"
     step: Annotated[int, Field(ge=0)] = 0
+    dragging: bool = False
     window: Window
 
     @model_validator(mode="after")

@@ -176,6 +176,32 @@ def test_the_smo_plays_to_the_optimum_and_the_path_steps(lab):
     assert lab.dual == pytest.approx(optimum)  # a large C gives the hard margin
 
 
+def test_the_whole_run_comes_back_after_a_drag(lab):
+    lab.choose("Points", "Noisy curve")
+    lab.press("SMO steps")
+    lab.press("Step")
+    lab.page.mouse.move(*lab.place(0))
+    lab.page.mouse.down()
+    lab.page.mouse.move(300, 200, steps=3)
+    lab.settle()
+    dragged = lab.dual
+    assert lab.text(".transport output") == "round 1"
+    lab.page.mouse.up()
+    lab.page.wait_for_selector(".transport output:text-matches('round 1 of [0-9]{2}')")
+    assert lab.dual == dragged
+    lab.press("End")
+    assert "✓ optimal" in lab.text(".certificate")
+
+
+def test_ticks_tell_time_stamps_apart(lab, tmp_path):
+    path = tmp_path / "times.csv"
+    path.write_text("time,class\n1700000001,a\n1700000002,a\n1700000005,b\n")
+    lab.page.get_by_label("File").set_input_files(path)
+    lab.page.get_by_text("time − 1700000001").wait_for()
+    ticks = lab.page.locator('.scene text[text-anchor="middle"]:not(.name)').all_text_contents()
+    assert ticks[0] == "0" and ticks[-1] == "4" and len(set(ticks)) == len(ticks)
+
+
 def test_a_failure_replaces_the_picture(lab):
     lab.choose("Kernel", "sigmoid")
     assert "indefinite" in lab.text(".notice") and lab.count(".chart .boundary") == 0

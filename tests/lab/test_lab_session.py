@@ -214,6 +214,20 @@ def test_the_figure_has_a_row_for_each_choice():
     assert "no points" in ask("figure", state=state)["error"]
 
 
+@pytest.mark.parametrize("names", [["ill", "well"], ["$x", "b", "c"]])
+def test_the_figure_calls_the_classes_what_the_file_does(names, monkeypatch):
+    sheets = []
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig", lambda sheet, *_, **__: sheets.append(sheet)
+    )
+    content = "x,class\n" + "".join(f"{k},{name}\n" for k, name in enumerate(names))
+    ask("figure", state=opened(content.encode())["state"])
+    entries = [text.get_text() for text in sheets[0].axes[0].get_legend().get_texts()]
+    assert [entry for entry in entries if entry.startswith("class")] == [
+        "class " + name.replace("$", r"\$") for name in names
+    ]
+
+
 @pytest.mark.parametrize(
     ("content", "shape", "rows", "axes"),
     [
@@ -290,3 +304,25 @@ def test_the_widget_answers_its_page_and_keeps_the_solutions(monkeypatch):
     assert lab.solutions[1].w == pytest.approx([1, 0])
     with pytest.raises(InputError, match="both X and y"):
         Lab([[0, 0]])
+
+
+@pytest.mark.parametrize("preset", ["Noisy curve", "Rings", "Three classes"])
+@pytest.mark.parametrize("step", [0, 1, 9, 10**6])
+def test_a_drag_runs_the_smo_only_as_far_as_it_is_shown(preset, step):
+    state = state_of(preset, "smo", step)
+    whole, dragged = panel(state), panel(state | {"dragging": True})
+    # A run has at least one round, and may end with another that meets its equalities.
+    assert dragged.pop("timeline")["rounds"] <= min(step + 2, whole.pop("timeline")["rounds"])
+    assert dragged == whole
+
+
+@pytest.mark.parametrize(
+    ("preset", "name"), [("Three classes", "weston-watkins"), ("Noisy curve", "quantile")]
+)
+def test_rounding_does_not_put_an_optimum_off_the_kkt_curve(preset, name):
+    state = state_of(preset, formulation=name, kernel="rbf", C=100)
+    state["points"]["rows"] = state["points"]["rows"][::14]  # so few that each is on its margin
+    shown = panel(state)
+    left, right, *_ = shown["multipliers"]["window"]
+    across = np.array(shown["multipliers"]["dots"])[:, 0]
+    assert shown["certificate"]["ok"] and abs(across).max() < 1e-3 * (right - left)

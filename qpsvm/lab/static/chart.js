@@ -32,6 +32,16 @@ function ticks(low, high, room, scale) {
   return Array.from({ length }, (_, k) => (first + k) * step);
 }
 
+// The words for each tick and for the axis. Values that differ only in late digits, such as time
+// stamps, are counted from the first, and the axis's name says so.
+function axisWords(values, name) {
+  const words = values.map((value) => number(value, 8));
+  if (new Set(words).size === words.length) return [words, name];
+  const [first] = values;
+  const origin = `${first < 0 ? "+" : "−"} ${+Math.abs(first).toPrecision(15)}`;
+  return [values.map((value) => number(value - first, 3)), `${name} ${origin}`];
+}
+
 class Chart {
   static LEFT = 46;
   static BELOW = 34;
@@ -68,15 +78,17 @@ class Chart {
     const text = (x, y, anchor, words, more) => svg("text", { x, y, "text-anchor": anchor, ...more }, words);
     const xs = ticks(left, right, Math.max(width / 50, 4), scale);
     const ys = ticks(bottom, top, Math.max(height / 40, 3), "linear");
+    const [xWords, xName] = axisWords(xs, across);
+    const [yWords, yName] = axisWords(ys, up);
     const grid = [...xs.map((x) => `M${this.x(x)},0v${height}`), ...ys.map((y) => `M0,${this.y(y)}h${width}`)];
     this.area = svg("svg", { width, height }, svg("path", { class: "grid", d: grid.join("") }));
     this.pointed = svg("path", { class: "pointed" });
     const parts = [
       svg("rect", { class: "frame", width, height }),
-      xs.map((x) => text(this.x(x), height + 14, "middle", number(x, 8))),
-      ys.map((y) => text(-4, this.y(y) + 4, "end", number(y, 8))),
-      text(width / 2, height + 29, "middle", across, { class: "name" }),
-      text(-height / 2, 12 - Chart.LEFT, "middle", up, { class: "name", transform: "rotate(-90)" }),
+      xs.map((x, k) => text(this.x(x), height + 14, "middle", xWords[k])),
+      ys.map((y, k) => text(-4, this.y(y) + 4, "end", yWords[k])),
+      text(width / 2, height + 29, "middle", xName, { class: "name" }),
+      text(-height / 2, 12 - Chart.LEFT, "middle", yName, { class: "name", transform: "rotate(-90)" }),
     ];
     const transform = `translate(${Chart.LEFT},${Chart.EDGE})`;
     fill(this.element, svg("g", { transform }, parts, this.area, this.pointed));

@@ -173,7 +173,8 @@ class Transport {
   show() {
     const { at, high, stops } = this.track;
     this.element.hidden = this.page.state.mode === "optimum";
-    this.range.value = this.share;
-    this.words.textContent = stops ? `C = ${number(at)}` : `round ${at} of ${high}`;
+    const { dragging } = this.page.state; // then the length of the run is not known
+    if (!dragging) this.range.value = this.share;
+    this.words.textContent = stops ? `C = ${number(at)}` : `round ${at}${dragging ? "" : ` of ${high}`}`;
   }
 }

@@ -125,9 +125,17 @@ class Page {
 
   drag(sample, place) {
     const { rows } = this.state.points;
+    if (this.state.mode === "smo") this.transport.stop(), (this.state.dragging = true);
     rows[sample] = this.row(place, rows[sample][2]);
     for (const panel of this.shown) panel.scene.move(sample, rows[sample]);
     this.point(sample);
+    this.refresh();
+  }
+
+  // The rounds that a drag left out are now worth their time.
+  drop() {
+    if (!this.state.dragging) return;
+    this.state.dragging = false;
     this.refresh();
   }
 

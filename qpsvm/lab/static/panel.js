@@ -65,7 +65,7 @@ class Panel {
       if (held === null) page.point(scene.nearest(event));
       else page.drag(held, place(event));
     });
-    on(scene, "lostpointercapture", () => (held = null));
+    on(scene, "lostpointercapture", () => ((held = null), page.drop()));
     on(multipliers, "pointermove", (event) => page.point(multipliers.nearest(event)));
     for (const chart of [scene, multipliers]) on(chart, "pointerleave", () => page.point(null));
     for (const name of ["pointerdown", "pointermove"]) {
