@@ -35,7 +35,9 @@ def anchors(page):
     """The names that GitHub gives to the page's headings."""
     prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
     headings = re.findall(r"^#+ (.*)", prose, re.M)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    names = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    repeats = [names[:k].count(name) for k, name in enumerate(names)]
+    return {f"{name}-{n}" if n else name for name, n in zip(names, repeats, strict=True)}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

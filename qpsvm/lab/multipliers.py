@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from qpsvm.plot.optimality import KINK, kkt_curve
+from qpsvm.plot.optimality import KINK, kkt_curve, narrowest
 from qpsvm.plot.penalty import loss
 from qpsvm.plot.view import View, padded
 from qpsvm.runtime.validation import Mask
 
 STEPS = 100  # along the curve that the KKT conditions allow
 ON_MARGIN = 10  # times the certificate's tolerance in f: a sample this near its margin is on it
-# Times that tolerance: the least half-width of the chart. Were it narrower, rounding alone would
-# put a certified answer's dots off the curve.
-NARROWEST = 1000
 ROLES = {
     "": "not a support vector",
     "free": "free support vector",
@@ -39,7 +36,7 @@ def chart(view: View) -> dict[str, object]:
         x, height, owners = point.xi[view.rows], point.alpha[view.rows], d.owner[view.rows]
         labels = "shortfall of each constraint", "α"
 
-    least = NARROWEST * view.noise * np.array([-1, 1])
+    least = narrowest(view)
     # No sample in the lab has a weight, so the first one's curve is that of all.
     if view.by_sample:
         margin = [abs(edge) for edge in view.edges]

@@ -14,6 +14,7 @@ MOST_CURVES = 4
 KINK = 1e-6  # of the width: a point this far to each side of a kink makes its jump upright
 SPOTS = 2000  # along each side: more than a picture has pixels
 REFERENCE_TOL = 1e-12  # for the optimum that a shortfall is measured to: about the least there is
+NARROWEST = 1000  # times the tolerance on f
 
 
 def kkt(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> Axes:
@@ -29,6 +30,11 @@ def kkt(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> A
     return style.finish(ax, *labels, view.title, legend)
 
 
+def narrowest(view: View) -> Floats:
+    """The least range about 0 to show. In less, rounding alone puts an optimum off the curve."""
+    return NARROWEST * view.noise * np.array([-1.0, 1.0])
+
+
 def _by_sample(ax: Axes, view: View) -> tuple[str, str]:
     # x is the position of a sample, and `rate` is how fast its f changes with x.
     if view.task == "regression":
@@ -38,7 +44,11 @@ def _by_sample(ax: Axes, view: View) -> tuple[str, str]:
         x, rate, height = view.y * view.f, view.y, view.y * view.coef
         labels = "margin yᵢ f(xᵢ)" if view.task == "classification" else "decision value", "αᵢ"
     style.samples(ax, view, x, height)
-    across, up = padded(x[view.live], 400), padded(np.append(height, 0), 2)
+    shown = x[view.live]
+    across, up = (
+        padded(np.append(shown, shown[0] + narrowest(view)), 400),
+        padded(np.append(height, 0), 2),
+    )
     for number, i in enumerate(_representatives(view)):
         grid, coef = kkt_curve(view, i, x[i], rate[i], across)
         curve = coef if view.task == "regression" else view.y[i] * coef
@@ -50,7 +60,7 @@ def _by_sample(ax: Axes, view: View) -> tuple[str, str]:
 def _by_row(ax: Axes, view: View) -> tuple[str, str]:
     d, rows, point = view.formulation, view.rows, view.solution.point
     xi, alpha, label = point.xi[rows], point.alpha[rows], f"row ({len(rows):,})"
-    across, up = padded(np.append(xi, 0), 400), padded(np.append(alpha, 0), 2)
+    across, up = padded(np.append(xi, narrowest(view)), 400), padded(np.append(alpha, 0), 2)
     shown = one_on_each_spot(SPOTS * xi / np.ptp(across), SPOTS * alpha / np.ptp(up))
     ax.scatter(xi[shown], alpha[shown], 16, style.BLUE, linewidths=0, zorder=3, label=label)
     step = KINK * np.ptp(across)
