@@ -161,25 +161,38 @@ def _rounding_weighed(
         if (in_sums := max(in_sums, conditions.ratio(noise, 1.0))) > tol:
             in_sums = min(in_sums, tol * _taken_up(point, rows, claim, T, tol))
     if measures.unresolved and in_outputs <= tol:
-        far = d.live[on_margin & (claim.noise > conditions.UNRESOLVED * tol * T)]
-        in_outputs = max(in_outputs, _through_far_rows(point, far, residuals, T))
+        fine = conditions.beside_f(d.scales, point.yardsticks, T)
+        far = conditions.unresolved_rows(rows, claim, on_margin, tol * T, tol * fine)
+        quiet = int(np.count_nonzero(on_margin & ~far))
+        in_f, in_b = _through_far_rows(point, d.live[far], quiet, residuals, T)
+        in_outputs = max(in_outputs, in_f, conditions.ratio(in_b, fine))
     return measures._replace(rounding=in_outputs, rounding_of_sums=in_sums)
 
 
-def _through_far_rows(point: Point, far: Ints, residuals: Residuals, T: float) -> float:
-    """The error in a typical output, over T, from residuals that are known only to rounding."""
+def _through_far_rows(
+    point: Point, far: Ints, quiet: int, residuals: Residuals, T: float
+) -> tuple[float, float]:
+    """The errors in a typical output, over T, and in b, from residuals known only to rounding.
+
+    `quiet` counts the other rows on the margin.
+    """
     d = point.formulation
     if d.S.single:  # the copies of a point round alike
         far = far[np.unique(d.gram.twins[d.S.point[far]], return_index=True)[1]]
     if len(far) > rounding.MAX_COLUMNS:
-        return np.inf
+        return np.inf, np.inf
     others = yardsticks.sample(len(d.live), OTHERS)
     Q = d.Q.block(np.concatenate([far, d.live[others]]))[: len(far)]
     H = Q[:, : len(far)] + np.diag(d.ridge[far])
     moved = rounding.spill(H, Q[:, len(far) :], point.output_noise[far])
-    return conditions.ratio(
-        yardsticks.median(moved / np.maximum(abs(residuals.value[others]), T)), 1.0
-    )
+    relative = yardsticks.median(moved / np.maximum(abs(residuals.value[others]), T))
+    # With a ridge the far rows' α can err without moving w. The quiet rows then make up Σαy.
+    in_sums = 0.0
+    if d.shift is not None and d.ridge[far].any():
+        along_bias = np.column_stack([(d.E @ shift)[far] for shift in d.shift])
+        in_sums = rounding.spill(H, along_bias, point.output_noise[far]).max()
+    ridge = yardsticks.median(d.ridge[d.live]) / max(quiet, 1)
+    return conditions.ratio(relative, 1.0), in_sums * ridge
 
 
 def _taken_up(point: Point, rows: Declared, claim: Claim, T: float, tol: float) -> float:

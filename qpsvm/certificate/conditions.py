@@ -78,8 +78,8 @@ def measure(
     on_margin = margin_rows(residuals, tol * sizes.output)
     T = _resolution(rows, scales, claim, sizes, on_margin)
     noise, unresolved = shared_noise(claim.noise, residuals.value, on_margin, T), 0.0
-    for r in range(len(on_margin)):
-        unresolved += on_margin[r] and claim.noise[r] > UNRESOLVED * tol * T
+    for far in unresolved_rows(rows, claim, on_margin, tol * T, tol * beside_f(scales, sizes, T)):
+        unresolved += far
     # At a tiny C the noise may be nothing beside T, and yet be all that there is of w.
     in_w = ratio((noise * T / usual_norm) ** 2, sizes.squared_norm)
 
@@ -178,6 +178,27 @@ def margin_rows(residuals: Residuals, allowed: float) -> Mask:
     for r in range(len(on_margin)):
         on_margin[r] = abs(residuals.clear[r]) <= allowed
     return on_margin
+
+
+@compiled
+def beside_f(scales: Scales, sizes: Yardsticks, resolution: float) -> float:
+    """`resolution`, shrunk as T is where all of f is far smaller than the targets."""
+    return resolution * sizes.output / scales.target if scales.target else resolution
+
+
+@compiled
+def unresolved_rows(
+    rows: Declared, claim: Claim, on_margin: Mask, allowed: float, allowed_in_f: float
+) -> Mask:
+    """The rows on the margin whose rounding is too large for them to have been tested.
+
+    Under a squared loss b is a mean over all rows, so there the size of f counts.
+    """
+    far = np.empty(len(on_margin), np.bool_)
+    for r in range(len(far)):
+        limit = allowed_in_f if rows.ridge[r] > 0 else allowed
+        far[r] = on_margin[r] and claim.noise[r] > UNRESOLVED * limit
+    return far
 
 
 @compiled
