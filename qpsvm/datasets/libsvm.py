@@ -10,11 +10,9 @@ import scipy.sparse as sp
 from qpsvm.datasets.dataset import Dataset, Schema, counted, whole_if_possible
 from qpsvm.datasets.layout import NUMBER, SAMPLE_ROWS, lines_of
 from qpsvm.errors import InputError, TooLargeError
+from qpsvm.model.libsvm_reader import MAX_FEATURE_INDEX
 from qpsvm.runtime.validation import Floats, Ints, require_room
 
-# A weight vector this long takes 256 MiB.
-MAX_FEATURE_INDEX = 2**25
-"""The largest feature index that a LIBSVM file may have."""
 ASYMMETRY = 1e-4  # the most that writing a kernel with few digits explains, as a share of its size
 
 _VALUE = r"[^\s,;:]+(?:,\d+)*"  # with commas too, for those to be refused as LIBSVM

@@ -32,7 +32,9 @@ KEYWORDS = (
     *("rho", "label", "probA", "probB", "prob_density_marks", "nr_sv"),
 )
 LARGEST_INT = 2**31 - 1  # labels are C ints
-MAX_INDEX = 2**25  # as in a data file: a weight vector this long takes 256 MiB
+# A weight vector this long takes 256 MiB.
+MAX_FEATURE_INDEX = 2**25
+"""The largest feature index that a LIBSVM file may have."""
 
 Number = TypeVar("Number", int, float)
 
@@ -172,8 +174,10 @@ def _support_vectors(body: list[tuple[int, str]], columns: int) -> tuple[Floats,
         own = _numbers(int, [index for index, _, _ in entries], number)
         if any(before >= after for before, after in zip([-1, *own], own, strict=False)):
             raise InputError(f"line {number}: the indices must rise, from 0 or more")
-        if own and own[-1] > MAX_INDEX:
-            raise InputError(f"line {number} has a feature index above the limit of {MAX_INDEX:,}")
+        if own and own[-1] > MAX_FEATURE_INDEX:
+            raise InputError(
+                f"line {number} has a feature index above the limit of {MAX_FEATURE_INDEX:,}"
+            )
         indices += own
         values += _numbers(float, [value for _, _, value in entries], number)
         starts.append(len(indices))
